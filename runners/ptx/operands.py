@@ -1,0 +1,56 @@
+"""Reading the operands of one PTX statement."""
+
+import functools
+import re
+import struct
+
+from runners.ptx.syntax import Address, Group, Name, Number, Operand
+
+_NAME = re.compile(r"(!?)([A-Za-z_$%][\w$]*(?:\.\w+)?|generic\([\w$]+\))((?:[+-]+\w+)?)")
+_INTEGER = re.compile(r"([+-]*)(0[xX][0-9a-fA-F]+|0[bB][01]+|\d+)[uU]?")
+_HEX_FLOAT = re.compile(r"(-?)0(?:[fF]([0-9a-fA-F]{8})|[dD]([0-9a-fA-F]{16}))")
+_DECIMAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+_FLAT_OPERAND = re.compile(r"\{[^{}]*\}|\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\)|[^,]+")
+
+
+def read_operands(text: str) -> tuple[Operand, ...]:
+    """Raises ValueError on text that is not an operand list."""
+    return tuple(map(_operand, _FLAT_OPERAND.findall("".join(text.split()))))
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def _operand(text: str) -> Operand:
+    if text[0] + text[-1] in ("{}", "()"):
+        return Group(read_operands(text[1:-1]), text[0])
+    if text[0] + text[-1] == "[]":
+        return _address(text)
+    if "|" in text:
+        return Group(read_operands(text.replace("|", ",")), "|")
+    if name := _NAME.fullmatch(text):
+        return Name(name[2], bool(name[1]), _integer(name[3]) if name[3] else 0)
+    if bits := _HEX_FLOAT.fullmatch(text):
+        width = 32 if bits[2] else 64
+        return Number(int(bits[2] or bits[3], 16) ^ (len(bits[1]) << (width - 1)), width)
+    if _DECIMAL.fullmatch(text) and not _INTEGER.fullmatch(text):
+        return Number(int.from_bytes(struct.pack("<d", float(text)), "little"), 64)
+    return Number(_integer(text))
+
+
+def _address(text: str) -> Address:
+    match read_operands(text[1:-1]):
+        case (Name(base, _, offset),):
+            return Address(base, offset)
+        case (Number(offset, 0),):
+            return Address(None, offset)
+        case (Name(base, _, offset), *_, Group(coordinates)):
+            return Address(base, offset, coordinates)
+    raise ValueError(f"cannot read the address {text!r}")
+
+
+def _integer(text: str) -> int:
+    match = _INTEGER.fullmatch(text)
+    if not match:
+        raise ValueError(f"cannot read the operand {text!r}")
+    digits = match[2]
+    value = int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
+    return -value if match[1].count("-") % 2 else value

@@ -1,0 +1,191 @@
+"""Reading a PTX module. This checks syntax only; whether an instruction is known is up to the runner."""
+
+import functools
+import math
+import re
+from dataclasses import dataclass, field
+
+from runners.ptx.operands import read_operands
+from runners.ptx.syntax import Address, Function, Group, Instruction, Module, Name, Operand, Variable
+
+
+class PtxError(ValueError):
+    """The text is not PTX. The message names the line."""
+
+
+_COMMENT_OR_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_LINKAGE = r"(?:\.(?:visible|extern|weak|common)\s+)*"
+_STATEMENT = re.compile(
+    rf"""\s*(?:
+      (?P<label>[A-Za-z_$%][\w$]*)\s*:(?!:)
+    | (?P<instruction>(?:@\s*(?P<guard>!?\s*[\w$%]+)\s+)?(?P<form>[a-z][\w.:]*)(?P<operands>[^;]*);)
+    | (?P<brace>[{{}}])
+    | (?P<header>\.(?P<key>version|target|address_size)\s+(?P<value>[\w.]+)(?:[ \t]*,[ \t]*\w+)*)
+    | (?P<skipped>\.(?:loc|file)\b[^\n]*|\.section\b[^{{]*\{{[^}}]*\}}|\.(?:pragma|alias|callprototype)\b[^;]*;)
+    | (?P<function>{_LINKAGE}\.(?P<sort>entry|func)\b\s*(?:\((?P<returns>[^)]*)\))?\s*(?P<name>[\w$%]+)\s*
+        (?:\((?P<parameters>[^)]*)\))?(?P<directives>(?:\.pragma[^;]*;|[^{{;])*)(?P<end>[{{;]))
+    | (?P<declaration>\.[^;]*);
+    )""",
+    re.VERBOSE,
+)
+_DECLARATION = re.compile(r"\s*((?:\.(?:align\s+\d+|attribute\([^)]*\)|[\w:]+)\s*)+)([^=]*)(?:=(.*))?", re.DOTALL)
+_TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)(\d+)(x2)?")
+_SPACES = ("reg", "param", "shared", "local", "global", "const")
+
+
+@functools.lru_cache(maxsize=4)
+def read(text: str) -> Module:
+    """Parse `text`. The result is shared between callers, so leave it unchanged."""
+    return _Reader(text).read()
+
+
+@dataclass
+class _Scope:
+    """A nested block: the names it declares and the first instruction in it."""
+
+    suffix: str
+    start: int
+    names: set[str] = field(default_factory=set)
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        # Blanking keeps every offset and line number.
+        self.text = _COMMENT_OR_STRING.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
+        self.module = Module()
+        self.function: Function | None = None
+        self.scopes: list[_Scope] = []
+        self.blocks = 0
+        self.last_label = ""
+        self.line = 1
+
+    def read(self) -> Module:
+        position = counted = 0
+        while match := _STATEMENT.match(self.text, position):
+            start = match.start(match.lastgroup or 0)
+            self.line += self.text.count("\n", counted, start)
+            counted, position = start, match.end()
+            try:
+                self._statement(match)
+            except ValueError as error:
+                raise PtxError(f"PTX line {self.line}: {error}") from None
+        if rest := self.text[position:].lstrip():
+            line = self.text.count("\n", 0, len(self.text) - len(rest)) + 1
+            raise PtxError(f"PTX line {line}: cannot read {rest.splitlines()[0][:60]!r}")
+        if self.function:
+            raise PtxError(f"PTX ends inside {self.function.name}: a closing brace is missing")
+        return self.module
+
+    def _statement(self, match: re.Match[str]) -> None:
+        kind = match.lastgroup
+        if kind == "header":
+            if match["key"] != "address_size":
+                setattr(self.module, match["key"], match["value"])
+        elif kind == "function":
+            self._begin_function(match)
+        elif kind == "declaration":
+            self._declare(match["declaration"])
+        elif kind != "skipped":
+            if self.function is None:
+                raise ValueError(f"{match[0].strip()[:60]!r} stands outside any function")
+            self._body(self.function, match)
+
+    def _body(self, function: Function, match: re.Match[str]) -> None:
+        if match.lastgroup == "instruction":
+            opcode, *modifiers = match["form"].split(".")
+            guard = match["guard"] and Name(match["guard"].lstrip("! \t"), match["guard"][0] == "!")
+            operands = read_operands(match["operands"])
+            function.instructions.append(
+                Instruction(opcode, tuple(modifiers), operands, guard or None, self.line, match.span("instruction"))
+            )
+        elif match.lastgroup == "label":
+            self.last_label = self._bind(match["label"])
+            function.labels[self.last_label] = len(function.instructions)
+        elif match["brace"] == "{":
+            self.blocks += 1
+            self.scopes.append(_Scope(f"#{self.blocks}", len(function.instructions)))
+        elif self.scopes:
+            _qualify(function.instructions, self.scopes.pop())
+        else:
+            function.span = (function.span[0], match.end())
+            self.function = None
+
+    def _begin_function(self, match: re.Match[str]) -> None:
+        if self.function:
+            raise ValueError(f"a closing brace is missing in {self.function.name}")
+        function = Function(match["name"], match["sort"] == "entry", match.span("function"), match["end"] == "{")
+        for text, into in ((match["parameters"], function.parameters), (match["returns"], function.returns)):
+            for declaration in filter(str.strip, (text or "").split(",")):
+                into.extend(_variables(declaration))
+        for name, values in re.findall(r"\.(\w+)([\d\s,]*)", match["directives"]):
+            function.directives[name] = tuple(map(int, re.findall(r"\d+", values)))
+        if function.defined or function.name not in self.module.functions:
+            self.module.functions[function.name] = function
+        if function.defined:
+            self.function, self.blocks = function, 0
+
+    def _bind(self, name: str) -> str:
+        if not self.scopes:
+            return name
+        self.scopes[-1].names.add(name)
+        return name + self.scopes[-1].suffix
+
+    def _declare(self, text: str) -> None:
+        function = self.function
+        if function is None:
+            self.module.variables.extend(_variables(text))
+            return
+        if text.startswith(".branchtargets"):
+            function.branch_targets[self.last_label] = tuple(re.findall(r"[\w$%]+", text)[1:])
+            return
+        for variable in _variables(text):
+            prefix, _, count = variable.name.rstrip(">").partition("<")
+            if variable.space != "reg":
+                function.variables.append(Variable(**{**vars(variable), "name": self._bind(variable.name)}))
+            elif count and not self.scopes:
+                function.register_ranges[prefix] = (variable.type, int(count))
+            else:
+                for name in (f"{prefix}{i}" for i in range(int(count))) if count else [prefix]:
+                    function.registers[self._bind(name)] = variable.type
+
+
+def _variables(text: str) -> list[Variable]:
+    match = _DECLARATION.fullmatch(text)
+    words = re.findall(r"\.(\w+)", match[1]) if match else []
+    space = next((word for word in words if word in _SPACES), None)
+    kind = next(filter(None, map(_TYPE.fullmatch, words)), None)
+    if not (match and space and kind and match[2].strip()):
+        raise ValueError(f"cannot read the declaration {text.strip()[:60]!r}")
+    lanes = next((int(word[1:]) for word in words if word in ("v2", "v4", "v8")), 1)
+    item_bytes = max(int(kind[1] or 8) // 8, 1) * (2 if kind[2] else 1) * lanes
+    # After `.ptr`, an alignment describes the memory pointed to.
+    align = re.search(r"\.align\s+(\d+)", match[1].partition(".ptr")[0])
+    initialiser = read_operands(re.sub(r"[{}]", "", match[3] or ""))
+    variables = []
+    for declarator in "".join(match[2].split()).split(","):
+        extents = [int(extent) if extent else len(initialiser) for extent in re.findall(r"\[(\d*)\]", declarator)]
+        name, nbytes = declarator.partition("[")[0], item_bytes * math.prod(extents)
+        alignment = int(align[1]) if align else item_bytes
+        variables.append(Variable(name, space, kind[0], alignment, nbytes, "extern" in words, initialiser))
+    return variables
+
+
+def _qualify(instructions: list[Instruction], scope: _Scope) -> None:
+    """Give the names that a finished block declared their suffix, in that block's instructions."""
+
+    def rename(operand: Operand) -> Operand:
+        if isinstance(operand, Name) and operand.name in scope.names:
+            return operand._replace(name=operand.name + scope.suffix)
+        if isinstance(operand, Group):
+            return Group(tuple(map(rename, operand.items)), operand.bracket)
+        if isinstance(operand, Address):
+            base = f"{operand.base}{scope.suffix}" if operand.base in scope.names else operand.base
+            return Address(base, operand.offset, tuple(map(rename, operand.coordinates)))
+        return operand
+
+    for index in range(scope.start, len(instructions)) if scope.names else ():
+        instruction = instructions[index]
+        guard = instruction.guard
+        if guard and guard.name in scope.names:
+            guard = guard._replace(name=guard.name + scope.suffix)
+        instructions[index] = instruction._replace(operands=tuple(map(rename, instruction.operands)), guard=guard)
