@@ -1,0 +1,1 @@
+"""Cases, building, checks, the gate and the command line."""

@@ -1,0 +1,5 @@
+"""The error that ends a command with status 2."""
+
+
+class UsageError(Exception):
+    """Wrong usage or environment. The message names the cause and is shown without a traceback."""

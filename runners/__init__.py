@@ -1,0 +1,1 @@
+"""Bundles, and the runners that execute them. Nothing here needs TileLang."""

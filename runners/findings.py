@@ -1,0 +1,61 @@
+"""What a check or a runner reports."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    MISMATCH = "mismatch"
+    RACE = "race"
+    UNINITIALISED = "uninitialised"
+    OUT_OF_BOUNDS = "out-of-bounds"
+    MISALIGNED = "misaligned"
+    DEADLOCK = "deadlock"
+    BAD_TENSOR_MAP = "bad-tensor-map"
+    SHARED_LIMIT = "shared-limit"
+    REGISTER_BUDGET = "register-budget"
+    MISSING_MMA = "missing-mma"
+    CONTRACT = "contract"
+    REJECTED = "rejected"
+    NOT_REJECTED = "not-rejected"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    K_ATOM_LOOP = "k-atom-loop"
+    SCALE_READS = "scale-reads"
+    SPILL = "spill"
+    SNAPSHOT = "snapshot"
+    STALE_EXPECTATION = "stale-expectation"
+    UNSUPPORTED = "unsupported"
+
+
+# The code is right but loose. These fail the matrix, and `check` only with --strict.
+QUALITY_KINDS = frozenset({Kind.K_ATOM_LOOP, Kind.SCALE_READS, Kind.SPILL, Kind.SNAPSHOT})
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in the generated code. Lines count from 1."""
+
+    role: str = ""  # "write", "read", "barrier", ...
+    cuda_line: int | None = None
+    ptx_line: int | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause, reported once.
+
+    The first line of `message` stands alone as a summary. `identity` tells this cause from others of its kind in the
+    same kernel. It holds no variable name, line number or count, so it survives renames and unrelated edits.
+    """
+
+    kind: Kind
+    message: str
+    identity: str = ""
+    buffer: str | None = None
+    locations: tuple[Location, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """What expectations, waivers and the gate compare."""
+        return f"{self.kind}:{self.identity}" if self.identity else str(self.kind)
