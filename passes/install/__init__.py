@@ -1,0 +1,1 @@
+"""Putting the passes into TileLang and taking them out again."""

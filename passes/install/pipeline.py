@@ -1,0 +1,107 @@
+"""Runs the selected steps inside TileLang's own CUDA pipeline, which stays in charge of the order of its passes."""
+
+import ast
+import importlib
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from contextvars import ContextVar
+from pkgutil import resolve_name
+from typing import Any
+
+from passes.catalogue import PASSES
+from passes.install.replace import replaced
+from passes.install.selection import Selection, current
+from passes.model import PIPELINE
+
+PIPELINE_MODULE = "tilelang.cuda.pipeline"
+GEMM_ENTRY = "cuda.mma_sm120"
+_PASS_MODULES = ("tilelang.transform", "tilelang.cuda.transform")
+
+# Set while this thread lowers for an SM120 part. Other backends and parts share the pass factories.
+_lowering: ContextVar[tuple[Selection, Any] | None] = ContextVar("lowering", default=None)
+
+
+def pass_calls() -> dict[str, list[str]]:
+    """For each TileLang pass that the CUDA pipeline's source calls, the module named at every call."""
+    source = inspect.getsource(importlib.import_module(PIPELINE_MODULE))
+    calls = defaultdict(list)
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            module = ast.unparse(node.func.value)
+            if module in _PASS_MODULES:
+                calls[node.func.attr].append(module)
+    return dict(calls)
+
+
+def hook_pipeline(undo: ExitStack) -> None:
+    """Hook every anchor in the catalogue that exists; the probe has vouched for those of the selected passes."""
+    pipeline = importlib.import_module(PIPELINE_MODULE).CUDA_PIPELINE
+    undo.enter_context(replaced(pipeline, "_lower", _hooked_pipeline(pipeline._lower)))
+    calls = pass_calls()
+    for anchor in sorted({step.anchor for entry in PASSES for step in entry.steps} & calls.keys()):
+        module = importlib.import_module(calls[anchor][0])
+        if hasattr(module, anchor):
+            undo.enter_context(replaced(module, anchor, _hooked_factory(anchor, getattr(module, anchor))))
+
+
+def hook_gemm(undo: ExitStack) -> None:
+    """Let the selection choose the class that lowers SM120 block-scaled GEMMs."""
+    registry = importlib.import_module("tilelang.tileop.gemm.registry")
+    stock = next(entry for entry in registry._GEMM_IMPLS if entry.name == GEMM_ENTRY)
+
+    def implementation(gemm: Any) -> Any:
+        lowering = _lowering.get()
+        selection = lowering[0] if lowering else current()
+        ours = [entry.gemm for entry in selection.passes if entry.gemm]
+        return (resolve_name(ours[0]) if ours else stock.impl_class)(gemm)
+
+    undo.callback(registry.register_gemm_impl, stock.name, stock.inst_name, stock.predicate, stock.impl_class)
+    registry.register_gemm_impl(stock.name, stock.inst_name, stock.predicate, implementation)
+
+
+def _hooked_pipeline(lower: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    is_sm120 = resolve_name("tilelang.cuda.target:target_is_sm120")
+
+    def hooked(module: Any, target: Any) -> Any:
+        token = _lowering.set((current(), target) if is_sm120(target) else None)
+        try:
+            return _run_steps("after", PIPELINE, lower(_run_steps("before", PIPELINE, module), target))
+        finally:
+            _lowering.reset(token)
+
+    return hooked
+
+
+def _hooked_factory(anchor: str, factory: Callable[..., Any]) -> Callable[..., Any]:
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        stock = factory(*args, **kwargs)
+        if _lowering.get() is None:
+            return stock
+        return lambda module: _run_steps("after", anchor, stock(_run_steps("before", anchor, module)))
+
+    return hooked
+
+
+def _run_steps(side: str, anchor: str, module: Any) -> Any:
+    lowering = _lowering.get()
+    if lowering is None:
+        return module
+    selection, target = lowering
+    steps = [step for entry in selection.passes for step in entry.steps if (step.side, step.anchor) == (side, anchor)]
+    if not steps:
+        return module
+    from tilelang import tvm
+
+    functions = dict(module.functions.items())
+    token = _lowering.set(None)  # A step may itself call one of the hooked passes.
+    try:
+        for step in steps:
+            rewrite = resolve_name(step.rewrite)
+            for name, function in functions.items():
+                if isinstance(function, tvm.tirx.PrimFunc):
+                    functions[name] = rewrite(function, target)
+    finally:
+        _lowering.reset(token)
+    return tvm.IRModule(functions, attrs=module.attrs, global_infos=module.global_infos)
