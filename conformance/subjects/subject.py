@@ -12,3 +12,4 @@ class Subject:
     python: str  # the interpreter that workers run
     paths: tuple[str, ...] = ()  # folders put first on the workers' sys.path
     details: Mapping[str, str] = field(default_factory=dict)  # recorded in results: commit, how it was built, ...
+    package: str = ""  # the `tilelang` folder that `digest` describes; a worker must import no other

@@ -1,0 +1,72 @@
+"""Releases, wheels and their dependencies, installed into the cache."""
+
+import functools
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from conformance import cache
+from conformance.errors import UsageError
+from conformance.subjects import store
+from conformance.subjects.content import hash_file
+
+PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input")
+PLATFORM = f"{sys.implementation.cache_tag}-{sysconfig.get_platform()}"
+
+
+def install(requirement: str, folder: Path) -> None:
+    """Install one wheel, named or at a path, without its dependencies."""
+    options = ["--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", "--ignore-installed", "--no-user"]
+    command = [*PIP, "install", *options, "--target", str(folder), "--", requirement]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        raise UsageError(f"pip cannot install {requirement}:\n" + "\n".join(done.stderr.strip().splitlines()[-6:]))
+
+
+def release(version: str) -> Path:
+    """The package of a release."""
+    name = f"release-{version}-{PLATFORM}"
+    return store.stored(name, functools.partial(install, f"tilelang=={version}")) / "tilelang"
+
+
+def wheel(path: Path) -> Path:
+    """The package in a wheel."""
+    try:
+        name = f"wheel-{hash_file(path)[:32]}"
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    return store.stored(name, functools.partial(install, str(path.absolute()))) / "tilelang"
+
+
+def find(name: str, folders: Iterable[str]) -> Distribution | None:
+    return next(iter(distributions(name=name, path=list(folders))), None)
+
+
+def dependency_folders(requirements: Iterable[str], first: Iterable[str] = ()) -> list[str]:
+    """`first`, with folders before it that supply whichever requirements it and this environment do not meet."""
+    folders, pending, seen = list(first), list(requirements), set()
+    while pending:
+        requirement = Requirement(pending.pop())
+        if requirement.marker and not requirement.marker.evaluate({"extra": ""}):
+            continue
+        name = canonicalize_name(requirement.name)
+        wanted = f"{name}{requirement.specifier}"
+        present = find(name, [*folders, *sys.path])
+        if wanted in seen or (present and requirement.specifier.contains(present.version, prereleases=True)):
+            continue
+        if name == "torch":  # gigabytes, and lowering does not depend on its version
+            if present:
+                continue
+            raise UsageError("TileLang needs torch, which is not installed beside tilegate")
+        seen.add(wanted)
+        folder = str(store.stored(f"needs-{cache.digest(wanted, PLATFORM)}", functools.partial(install, wanted)))
+        folders.insert(0, folder)
+        installed = find(name, [folder])
+        pending += (installed and installed.requires) or []
+    return folders

@@ -1,0 +1,62 @@
+"""Folders in the cache. Each is made once under a lock, appears whole, and is made again if it is damaged."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from conformance import cache
+from conformance.errors import UsageError
+from conformance.subjects.content import Manifest, differences, hash_tree
+
+_FORMAT = 1
+
+
+def home() -> Path:
+    return cache.folder(f"subjects/v{_FORMAT}")
+
+
+def stored(name: str, fill: Callable[[Path], None]) -> Path:
+    """The folder called `name`. If it is missing or not as it was made, `fill` makes it in an empty folder."""
+    entry, draft = home() / name, home() / f".{name}.draft"
+    try:
+        with FileLock(home() / f".{name}.lock"):
+            if existing(name) is None:
+                shutil.rmtree(draft, ignore_errors=True)
+                (draft / "files").mkdir(parents=True)
+                try:
+                    fill(draft / "files")
+                    (draft / "seal").write_text(cache.digest(hash_tree(draft / "files")))
+                    shutil.rmtree(entry, ignore_errors=True)
+                    draft.rename(entry)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
+            (entry / "seal").touch()
+    except OSError as error:
+        raise UsageError(f"cannot make {entry}: {error}") from error
+    return entry / "files"
+
+
+def existing(name: str) -> Path | None:
+    """The folder called `name`, if it is there and intact."""
+    files = home() / name / "files"
+    try:
+        seal = (home() / name / "seal").read_bytes()
+    except OSError:
+        return None
+    return files if seal == cache.digest(hash_tree(files)).encode() else None
+
+
+def names(prefix: str) -> list[str]:
+    return sorted(path.name for path in home().glob(f"{prefix}*"))
+
+
+def copy_files(source: Path, manifest: Manifest, destination: Path) -> None:
+    """Copy the files in `manifest`, and make sure that they are still the ones it describes."""
+    for name in manifest:
+        (destination / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, destination / name)
+    copied = hash_tree(destination)
+    if changed := differences(manifest, {name: copied[name] for name in manifest}):
+        raise UsageError(f"{source / changed[0]} changed while it was being read; run the command again")
