@@ -123,6 +123,7 @@ class _Reader:
             self.module.functions[function.name] = function
         if function.defined:
             self.function, self.blocks = function, 0
+            function.body = match.start("end")
 
     def _bind(self, name: str) -> str:
         if not self.scopes:

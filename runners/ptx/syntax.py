@@ -79,6 +79,7 @@ class Function:
     instructions: list[Instruction] = field(default_factory=list)
     labels: dict[str, int] = field(default_factory=dict)  # the index of the instruction that follows
     branch_targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    body: int = 0  # where its opening brace stands in the module's text
 
     def register_type(self, name: str) -> str | None:
         """The declared type ("b32", "pred", ...), or None if `name` is not a register."""
