@@ -49,6 +49,7 @@ class Case:
     axes: Mapping[str, str] = field(default_factory=dict)  # reports group cases by these
     refusal: str | None = None  # set if the program must be refused: a regular expression for the diagnostic
     contracts: tuple[Contract, ...] = ()
+    register_resident: bool = False  # no MMA's A operand or A scale may come from shared memory
     representative: bool = False  # has a full CUDA snapshot
     cost: int = 0  # warp MMAs that a run executes; orders cases by size
     front_end: str = "tilelang"
