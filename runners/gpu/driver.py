@@ -1,0 +1,119 @@
+"""The CUDA driver API, with errors raised. Only the child process imports this."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+from cuda.bindings import driver as cuda
+
+from runners.bundle import Launch, TensorMap
+from runners.gpu.devices import Device, NoDevice
+from runners.gpu.faults import DriverError
+from runners.outcome import Bytes
+
+_OLDEST_DRIVER = (13, 0)
+_LOG_BYTES = 8192
+
+
+def call(name: str, *arguments: Any) -> Any:
+    """The one result of a driver function, if it has one."""
+    status, *results = getattr(cuda, name)(*arguments)
+    if status != cuda.CUresult.CUDA_SUCCESS:
+        raise DriverError(name, status.name)
+    return results[0] if results else None
+
+
+def open_device() -> Device:
+    """Make a context on the first SM12x GPU, or else on the first Hopper."""
+    try:
+        call("cuInit", 0)
+        version = call("cuDriverGetVersion")
+        handles = [call("cuDeviceGet", index) for index in range(call("cuDeviceGetCount"))]
+        found = [(_describe(handle, (version // 1000, version % 1000 // 10)), handle) for handle in handles]
+        usable = sorted((pair for pair in found if pair[0].usable), key=lambda pair: pair[0].stand_in)
+        if not usable:
+            names = ", ".join(device.name for device, _ in found) or "no GPU"
+            raise NoDevice(f"the gpu runner needs an SM120, SM121 or Hopper GPU, and found {names}")
+        device, handle = usable[0]
+        if device.driver < _OLDEST_DRIVER:
+            raise NoDevice("the GPU's driver supports CUDA {}.{}; the gpu runner needs 13.0".format(*device.driver))
+        call("cuCtxSetCurrent", call("cuDevicePrimaryCtxRetain", handle))
+    except DriverError as error:
+        raise NoDevice(f"no GPU can be used: {error}") from error
+    except (RuntimeError, OSError) as error:
+        raise NoDevice(f"no GPU: the NVIDIA driver library cannot be loaded ({error})") from error
+    return device
+
+
+def _describe(handle: Any, driver: tuple[int, int]) -> Device:
+    attribute = cuda.CUdevice_attribute
+    major = call("cuDeviceGetAttribute", attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle)
+    minor = call("cuDeviceGetAttribute", attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle)
+    return Device(call("cuDeviceGetName", 256, handle).partition(b"\0")[0].decode().strip(), (major, minor), driver)
+
+
+def load_module(image: bytes) -> Any:
+    """Load a cubin, or have the driver compile PTX."""
+    log = bytearray(_LOG_BYTES)
+    options = [cuda.CUjit_option.CU_JIT_ERROR_LOG_BUFFER, cuda.CUjit_option.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]
+    try:
+        return call("cuModuleLoadDataEx", image + b"\0", 2, options, [log, _LOG_BYTES])
+    except DriverError as error:
+        raise DriverError(error.call, error.name, log.partition(b"\0")[0].decode(errors="replace")) from None
+
+
+def allow_shared(function: Any, nbytes: int) -> None:
+    attribute = cuda.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    call("cuFuncSetAttribute", function, attribute, nbytes)
+
+
+def upload(address: int, data: Bytes) -> None:
+    if data.size:
+        call("cuMemcpyHtoD", address, data.ctypes.data, data.size)
+
+
+def download(address: int, into: Bytes) -> Bytes:
+    if into.size:
+        call("cuMemcpyDtoH", into.ctypes.data, address, into.size)
+    return into
+
+
+def encode(tensor_map: TensorMap, base: int) -> bytes:
+    """The 128 bytes that a kernel takes."""
+    encoded = call(
+        "cuTensorMapEncodeTiled",
+        cuda.CUtensorMapDataType(tensor_map.data_type),
+        len(tensor_map.sizes),
+        base + tensor_map.offset,
+        [cuda.cuuint64_t(size) for size in tensor_map.sizes],
+        [cuda.cuuint64_t(stride) for stride in tensor_map.strides or (0,)],  # the driver refuses a null array
+        [cuda.cuuint32_t(extent) for extent in tensor_map.box],
+        [cuda.cuuint32_t(stride) for stride in tensor_map.element_strides],
+        cuda.CUtensorMapInterleave(tensor_map.interleave),
+        cuda.CUtensorMapSwizzle(tensor_map.swizzle),
+        cuda.CUtensorMapL2promotion(tensor_map.l2_promotion),
+        cuda.CUtensorMapFloatOOBfill(tensor_map.oob_fill),
+    )
+    return ctypes.string_at(encoded.getPtr(), 128)
+
+
+class Kernel:
+    """A launch with its arguments laid out, to be started any number of times."""
+
+    def __init__(self, function: Any, launch: Launch, arguments: Sequence[bytes]) -> None:
+        self._function = function
+        self._arguments = [ctypes.create_string_buffer(argument) for argument in arguments]
+        self._pointers = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, self._arguments))
+        self._config = config = cuda.CUlaunchConfig()
+        config.gridDimX, config.gridDimY, config.gridDimZ = launch.grid
+        config.blockDimX, config.blockDimY, config.blockDimZ = launch.block
+        config.sharedMemBytes = launch.shared_bytes
+        if launch.cluster:
+            attribute = cuda.CUlaunchAttribute()
+            attribute.id = cuda.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
+            cluster = attribute.value.clusterDim
+            cluster.x, cluster.y, cluster.z = launch.cluster
+            config.attrs, config.numAttrs = [attribute], 1
+
+    def start(self) -> None:
+        call("cuLaunchKernelEx", self._config, self._function, ctypes.addressof(self._pointers), 0)

@@ -1,0 +1,90 @@
+"""Running bundles on this machine's GPU."""
+
+import atexit
+import threading
+from collections.abc import Sequence
+
+from runners import limits
+from runners.bundle import Bundle
+from runners.findings import Finding, Kind
+from runners.gpu.devices import Device
+from runners.gpu.faults import Refused
+from runners.gpu.messages import Measured, Request
+from runners.gpu.process import Child
+from runners.outcome import Memory, Outcome
+from runners.ptx import PtxError, read
+
+TIMEOUT_SECONDS = 30.0
+
+_lock = threading.RLock()
+_children: list[Child] = []  # at most one
+
+
+def device() -> Device:
+    """The GPU that `run` uses. Raises NoDevice, with the reason, if there is none."""
+    return _child().device
+
+
+def run(bundle: Bundle, memory: Memory, *, timeout: float = TIMEOUT_SECONDS) -> Outcome:
+    """Run the cubin on SM12x, or the retargeted PTX on Hopper. A kernel's faults and hangs come back as findings."""
+    return measure([(bundle, memory)], rounds=0, timeout=timeout)[0].outcome
+
+
+def measure(
+    work: Sequence[tuple[Bundle, Memory]], rounds: int, repeats: int = 1, *, timeout: float = TIMEOUT_SECONDS
+) -> list[Measured]:
+    """Run each bundle as `run` does, then time them in interleaved rounds. What stops one of them stops all."""
+    for bundle, memory in work:
+        _check_memory(bundle, memory)
+    with _lock:
+        child = _child()
+        gpu = child.device
+        applicable = all(gpu.takes(bundle.target) for bundle, _ in work)
+        findings = [finding for bundle, _ in work if applicable for finding in _reasons_not_to_launch(bundle, gpu)]
+        if applicable and not findings:
+            try:
+                return child.ask(Request([(bundle, dict(memory)) for bundle, memory in work], rounds, repeats), timeout)
+            except Refused as refusal:
+                findings = [refusal.finding]
+    return [
+        Measured(Outcome("gpu", gpu.name, False, findings=list(findings), stand_in=gpu.stand_in, applicable=applicable))
+        for _ in work
+    ]
+
+
+@atexit.register
+def release() -> None:
+    """Give the GPU back. The next run starts a new child."""
+    with _lock:
+        while _children:
+            _children.pop().close()
+
+
+def _child() -> Child:
+    with _lock:
+        if not (_children and _children[0].alive):
+            release()
+            _children.append(Child())
+        return _children[0]
+
+
+def _check_memory(bundle: Bundle, memory: Memory) -> None:
+    for buffer in bundle.buffers:
+        if buffer.name in memory and memory[buffer.name].size != buffer.nbytes:
+            raise ValueError(f"{buffer.name} has {buffer.nbytes} bytes, and {memory[buffer.name].size} were given")
+
+
+def _reasons_not_to_launch(bundle: Bundle, gpu: Device) -> list[Finding]:
+    try:
+        functions = read(bundle.ptx).functions
+    except PtxError as error:
+        return [Finding(Kind.UNSUPPORTED, f"not launched, since its register budget cannot be checked: {error}")]
+    for launch in bundle.launches:
+        if launch.entry not in functions:
+            return [Finding(Kind.CRASH, f"the module has no entry named {launch.entry}")]
+        wanted = [parameter.nbytes for parameter in functions[launch.entry].parameters]
+        given = [len(argument.data) for argument in launch.arguments]
+        if wanted != given:
+            return [Finding(Kind.CRASH, f"{launch.entry} takes parameters of {wanted} bytes, and was given {given}")]
+    # Hopper has more shared memory than SM120, so values can still be checked there.
+    return [*limits.register_budget(bundle), *([] if gpu.stand_in else limits.shared_limit(bundle))]
