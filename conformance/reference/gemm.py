@@ -1,0 +1,70 @@
+"""Inputs and exact outputs for a block-scaled GEMM."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from conformance.reference.nvfp4 import bfloat16_bits, random_codes, random_scales, scaled
+from conformance.reference.storage import kmajor_offsets, pack_nibbles, scale_bytes, scale_words, unpack_nibbles
+
+
+@dataclass(frozen=True)
+class Operand:
+    """One side of the product, `rows` by K, and how the kernel takes it."""
+
+    name: str  # of the elements; the scales are "S" + name
+    rows: int
+    scale_shape: tuple[int, int]  # in words, padding included
+    k_first: bool = False  # stored as (K, rows)
+    kmajor_rows: int = 0  # the rows of a chunk-K-major tile; 0 for row-major scales
+
+    def padded_rows(self) -> int:
+        return -(-self.rows // self.kmajor_rows) * self.kmajor_rows if self.kmajor_rows else self.rows
+
+    def scale_offsets(self) -> NDArray[Any]:
+        """Where each (row, word) lies in the flattened scale tensor."""
+        rows = self.padded_rows()
+        words = self.scale_shape[0] * self.scale_shape[1] // rows
+        if self.kmajor_rows:
+            return kmajor_offsets(rows, words, self.kmajor_rows)
+        return np.arange(rows * words).reshape(rows, words)
+
+    def draw(self, rng: np.random.Generator, k: int) -> dict[str, NDArray[Any]]:
+        """Random elements and scales as stored. Padding holds scales too, which must not reach the result."""
+        codes = random_codes(rng, self.rows, k)
+        offsets = self.scale_offsets()
+        words = np.empty(self.scale_shape, np.uint32)
+        words.flat[offsets] = scale_words(random_scales(rng, len(offsets), 4 * offsets.shape[1]))
+        return {self.name: pack_nibbles(codes.T if self.k_first else codes), "S" + self.name: words}
+
+    def values(self, inputs: Mapping[str, Any]) -> NDArray[Any]:
+        """The float64 matrix that the stored elements and scales stand for."""
+        codes = unpack_nibbles(inputs[self.name])
+        words = inputs["S" + self.name].ravel()[self.scale_offsets()[: self.rows]]
+        return scaled(codes.T if self.k_first else codes, scale_bytes(words))
+
+
+@dataclass(frozen=True)
+class Product:
+    """C = A[:, first_k:] @ B[:, first_k:].T"""
+
+    seed: str
+    a: Operand
+    b: Operand
+    k: int
+    first_k: int = 0  # where the accumulator is last cleared
+    bfloat16: bool = False
+
+    def inputs(self) -> dict[str, NDArray[Any]]:
+        rng = np.random.default_rng(zlib.crc32(self.seed.encode()))
+        return self.a.draw(rng, self.k) | self.b.draw(rng, self.k)
+
+    def reference(self, inputs: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+        """C as float32, or as the bits of bfloat16."""
+        a, b = (side.values(inputs)[:, self.first_k :] for side in (self.a, self.b))
+        product = (a @ b.T).astype(np.float32)
+        return {"C": bfloat16_bits(product) if self.bfloat16 else product}

@@ -1,0 +1,54 @@
+"""NVFP4 numbers: E2M1 elements, sixteen to a UE4M3 scale."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+GROUP = 16
+E2M1 = np.array([sign * size for sign in (1.0, -1.0) for size in (0, 0.5, 1, 1.5, 2, 3, 4, 6)])
+UE4M3 = np.array([code / 512 if code < 8 else (8 + code % 8) * 2.0 ** (code // 8 - 10) for code in range(127)])
+
+
+def scaled(codes: NDArray[Any], scales: NDArray[Any]) -> NDArray[Any]:
+    """The float64 values of E2M1 `codes` (..., k) under UE4M3 `scales` (..., k / 16 or more)."""
+    values: NDArray[Any] = E2M1[codes] * np.repeat(UE4M3[scales], GROUP, axis=-1)[..., : codes.shape[-1]]
+    return values
+
+
+def sums_exactly(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    """Whether float32 holds every partial sum of `a @ b.T`, in any order. `a` and `b` come from `scaled`.
+
+    It does if, for each output, the products are multiples of one power of two and their magnitudes add up to at most
+    2^24 times that power.
+    """
+
+    def in_units(values: NDArray[Any]) -> NDArray[Any]:
+        whole = (np.abs(values) * 1024).astype(np.int64)  # no NVFP4 value has a bit below 2^-10
+        bits = np.maximum(np.bitwise_or.reduce(whole, axis=-1, keepdims=True), 1)
+        units: NDArray[Any] = whole / (bits & -bits)
+        return units
+
+    return bool((in_units(a) @ in_units(b).swapaxes(-1, -2)).max() <= 2**24)
+
+
+def bfloat16_bits(values: NDArray[Any]) -> NDArray[Any]:
+    """Finite float32 `values` rounded to bfloat16, ties to even, as uint16."""
+    bits = values.astype(np.float32).view(np.uint32)
+    rounded: NDArray[Any] = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return rounded.astype(np.uint16)
+
+
+def random_codes(rng: np.random.Generator, *shape: int) -> NDArray[Any]:
+    return rng.integers(0, 16, shape, dtype=np.uint8)
+
+
+def random_scales(rng: np.random.Generator, rows: int, groups: int) -> NDArray[Any]:
+    """UE4M3 codes that vary by row and by group, yet leave products of random codes exact.
+
+    Up to K = 2048 a row draws from the twenty multiples of 1/8 between 0.5 and 3.75 that UE4M3 has; beyond that, from
+    0.5, 1 and 2. Each row is then moved by its own power of two, which costs no exactness.
+    """
+    choices = [*range(0x30, 0x38, 2), *range(0x38, 0x48)] if groups * GROUP <= 2048 else [0x30, 0x38, 0x40]
+    codes = np.array(choices)[rng.integers(0, len(choices), (rows, groups))] + 8 * rng.integers(-2, 3, (rows, 1))
+    return codes.astype(np.uint8)
