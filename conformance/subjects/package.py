@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from packaging.version import InvalidVersion, Version
+
 from conformance import cache
 from conformance.subjects import store
-from conformance.subjects.content import Manifest, below, hash_tree
+from conformance.subjects.content import Manifest, below, differences, hash_tree
+from conformance.subjects.native import compiled_sources
 
 UNKNOWN_VERSION = "0.0.dev0"  # what TileLang calls itself when it finds no metadata
 
@@ -21,6 +24,7 @@ class Part:
 
     folder: Path
     files: Manifest
+    in_place: bool = False  # linked to, not copied: a development build's libraries name each other by path
 
     @classmethod
     def whole(cls, folder: Path) -> "Part":
@@ -32,25 +36,50 @@ def is_built(package: Path) -> bool:
     return (package / "__init__.py").is_file() and (package / "3rdparty").is_dir() and any(package.glob("lib/*.so"))
 
 
-def distribution(package: Path) -> Distribution | None:
-    return next(iter(distributions(name="tilelang", path=[str(package.parent)])), None)
+def as_version(text: str) -> Version | None:
+    try:
+        return Version(text) if "." in text else None
+    except InvalidVersion:
+        return None
 
 
 def version_of(package: Path) -> str:
-    found = distribution(package)
+    found = _distribution(package)
     return (found and found.version) or UNKNOWN_VERSION
+
+
+def requirements(package: Path) -> list[str]:
+    found = _distribution(package)
+    return (found and found.requires) or []
 
 
 def is_pristine(package: Path) -> bool:
     """Whether `package` holds exactly the files that its wheel did."""
-    found = distribution(package)
-    record = csv.reader(((found and found.read_text("RECORD")) or "").splitlines())
-    recorded = {row[0]: row[1] for row in record if len(row) > 1 and "__pycache__" not in row[0]}
-    actual = {
-        name: "sha256=" + base64.urlsafe_b64encode(bytes.fromhex(value)).decode().rstrip("=")
-        for name, value in hash_tree(package).items()
-    }
-    return actual == below(recorded, "tilelang")
+    return hash_tree(package) == _recorded(_distribution(package))
+
+
+def edited_native_sources(package: Path) -> list[str]:
+    """The C++ sources that have changed although the libraries are still the wheel's."""
+    files, recorded = hash_tree(package), _recorded(_distribution(package))
+    if below(files, "lib") != below(recorded, "lib"):
+        return []
+    sources = compiled_sources(files)
+    return [name for name in differences(sources, compiled_sources(recorded)) if name in sources]
+
+
+def _distribution(package: Path) -> Distribution | None:
+    """The metadata beside `package`, or else that of the installed TileLang if it has the same libraries."""
+    if beside := next(iter(distributions(name="tilelang", path=[str(package.parent)])), None):
+        return beside
+    libraries = hash_tree(package / "lib")
+    twins = (found for found in distributions(name="tilelang") if below(_recorded(found), "lib") == libraries)
+    return next(twins, None) if libraries else None
+
+
+def _recorded(distribution: Distribution | None) -> Manifest:
+    rows = csv.reader(((distribution and distribution.read_text("RECORD")) or "").splitlines())
+    hashes = {row[0]: row[1].partition("=")[2] for row in rows if len(row) > 1 and "__pycache__" not in row[0]}
+    return {name: base64.urlsafe_b64decode(value + "==").hex() for name, value in below(hashes, "tilelang").items()}
 
 
 def split(package: Path) -> dict[str, Part]:
@@ -75,15 +104,17 @@ def assemble(parts: Mapping[str, Part], version: str) -> Path:
             f"part-{cache.digest(part.files)}", functools.partial(store.copy_files, part.folder, part.files)
         )
         for place, part in parts.items()
-        if place == "lib" or place.startswith("3rdparty/")
+        if (place == "lib" or place.startswith("3rdparty/")) and not part.in_place
     }
 
     def fill(folder: Path) -> None:
-        for place, part in parts.items():
+        for place, part in sorted(parts.items()):
             destination = folder / "tilelang" / place
-            if place in shared:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            if part.in_place:
+                destination.symlink_to(part.folder)
+            elif place in shared:
                 # TileLang finds its headers as `3rdparty/../src`, so `3rdparty` itself must not be a link.
-                destination.parent.mkdir(parents=True, exist_ok=True)
                 climb = [".."] * (len(Path(place).parts) + 2)
                 destination.symlink_to(Path(*climb, shared[place].relative_to(store.home())))
             else:
@@ -93,5 +124,6 @@ def assemble(parts: Mapping[str, Part], version: str) -> Path:
             f"Metadata-Version: 2.1\nName: tilelang\nVersion: {version}\n"
         )
 
-    key = cache.digest(version, {place: part.files for place, part in parts.items()})
+    linked = [str(part.folder) for part in parts.values() if part.in_place]
+    key = cache.digest(version, {place: part.files for place, part in parts.items()}, linked)
     return store.stored(f"copy-{key}", fill) / "tilelang"

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
-from packaging.requirements import Requirement
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from conformance import cache
@@ -20,13 +20,23 @@ PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input")
 PLATFORM = f"{sys.implementation.cache_tag}-{sysconfig.get_platform()}"
 
 
+def _run(task: str, *arguments: str) -> None:
+    done = subprocess.run([*PIP, "--quiet", *arguments], capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        raise UsageError(f"pip cannot {task}:\n" + "\n".join(done.stderr.strip().splitlines()[-6:]))
+
+
 def install(requirement: str, folder: Path) -> None:
     """Install one wheel, named or at a path, without its dependencies."""
-    options = ["--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", "--ignore-installed", "--no-user"]
-    command = [*PIP, "install", *options, "--target", str(folder), "--", requirement]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode:
-        raise UsageError(f"pip cannot install {requirement}:\n" + "\n".join(done.stderr.strip().splitlines()[-6:]))
+    options = ["--no-deps", "--no-compile", "--only-binary=:all:", "--ignore-installed", "--no-user"]
+    _run(f"install {requirement}", "install", *options, "--target", str(folder), "--", requirement)
+
+
+def source_distribution(version: str, folder: Path) -> Path:
+    """Download a release's sources into the empty `folder`."""
+    options = ["--no-deps", "--no-binary=tilelang", "--dest", str(folder)]
+    _run(f"download the sources of TileLang {version}", "download", *options, f"tilelang=={version}")
+    return next(folder.iterdir())
 
 
 def release(version: str) -> Path:
@@ -48,11 +58,15 @@ def find(name: str, folders: Iterable[str]) -> Distribution | None:
     return next(iter(distributions(name=name, path=list(folders))), None)
 
 
-def dependency_folders(requirements: Iterable[str], first: Iterable[str] = ()) -> list[str]:
-    """`first`, with folders before it that supply whichever requirements it and this environment do not meet."""
-    folders, pending, seen = list(first), list(requirements), set()
+def dependency_folders(requirements: Iterable[str]) -> list[str]:
+    """Folders that supply whichever requirements this environment does not meet."""
+    folders: list[str] = []
+    pending, seen = list(requirements), set()
     while pending:
-        requirement = Requirement(pending.pop())
+        try:
+            requirement = Requirement(pending.pop())
+        except InvalidRequirement as error:
+            raise UsageError(f"TileLang has a requirement that is not valid: {error}") from error
         if requirement.marker and not requirement.marker.evaluate({"extra": ""}):
             continue
         name = canonicalize_name(requirement.name)

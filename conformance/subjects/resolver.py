@@ -4,85 +4,144 @@ import os
 import re
 import shutil
 import sysconfig
+import tarfile
+import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from conformance.errors import UsageError
+from conformance.subjects import git, pip, store
 from conformance.subjects import package as packages
-from conformance.subjects import pip
+from conformance.subjects.checkout import Checkout, is_checkout
+from conformance.subjects.content import hash_file
 from conformance.subjects.environment import Environment
+from conformance.subjects.overlay import overlay
 from conformance.subjects.subject import Subject
 
 _FORMS = "a version, a wheel, a folder with a built tilelang package, a Python interpreter, a checkout or GIT_URL@REF"
 
 
-def resolve(spec: str | None) -> Subject:
-    """The TileLang that `spec` names, or the one installed beside tilegate. TileLang is not imported."""
-    if spec is None:
-        return _installed("", Environment.current())
-    if version := _as_version(spec):
-        return _release(spec, version)
-    path = Path(spec).expanduser()
-    if spec and path.is_dir():
-        return _folder(spec, path.resolve())
-    if path.is_file() and path.suffix == ".whl":
-        return _unpacked(spec, pip.wheel(path), {"origin": "wheel"})
-    if path.is_file() and os.access(path, os.X_OK):
-        return _installed(spec, Environment.of(path))
-    if re.fullmatch(r"python[\d.]*", spec) and (program := shutil.which(spec)):
-        return _installed(spec, Environment.of(Path(program)))
-    raise UsageError(f"{spec!r} names no TileLang{'' if path.exists() else ' (no such file)'}: give {_FORMS}")
+def resolve(spec: str | None, *, beside: Subject | None = None, may_build: bool = True) -> Subject:
+    """The TileLang that `spec` names, or the one installed with tilegate. TileLang is not imported.
 
-
-def _as_version(spec: str) -> Version | None:
+    A checkout may borrow the libraries of `beside`. One that no libraries fit is built, or refused if `may_build` is
+    false or TILEGATE_NO_BUILD is set.
+    """
+    may_build = may_build and os.environ.get("TILEGATE_NO_BUILD", "") in ("", "0")
+    resolver = _Resolver(git.without_credentials(spec or ""), Environment.current(), beside, may_build)
     try:
-        return Version(spec) if "." in spec else None
-    except InvalidVersion:
-        return None
+        return resolver.installed(resolver.here) if spec is None else resolver.named(spec)
+    except OSError as error:
+        raise UsageError(f"cannot use the TileLang {resolver.spec!r}: {error}") from error
 
 
-def _installed(spec: str, environment: Environment) -> Subject:
-    package = environment.package
-    if package is None:
-        raise UsageError(f"TileLang is not installed for {environment.python}")
-    if not packages.is_built(package):
-        raise UsageError(f"the TileLang in {package} is not built")
-    if not packages.is_pristine(package):
+@dataclass(frozen=True)
+class _Resolver:
+    spec: str
+    here: Environment
+    beside: Subject | None
+    may_build: bool
+
+    def named(self, spec: str) -> Subject:
+        path = Path(os.path.expanduser(spec))  # noqa: PTH111 (Path's own raises for an unknown user)
+        if version := packages.as_version(spec):
+            return self.release(version)
+        if spec and path.is_dir():
+            return self.folder(path.resolve())
+        if path.is_file() and path.suffix == ".whl":
+            return self.unpacked(pip.wheel(path), "wheel")
+        if path.is_file() and path.name.endswith(".tar.gz"):
+            return self.folder(_extract(path))
+        if path.is_file() and os.access(path, os.X_OK):
+            return self.installed(Environment.of(path))
+        if re.fullmatch(r"python[\d.]*", spec) and (program := shutil.which(spec)):
+            return self.installed(Environment.of(Path(program)))
+        if remote := git.split_spec(spec):
+            return self.cloned(*remote)
+        raise UsageError(f"{self.spec!r} names no TileLang{'' if path.exists() else ' (no such file)'}: give {_FORMS}")
+
+    def installed(self, environment: Environment) -> Subject:
+        package = environment.package
+        if package is None:
+            raise UsageError(f"TileLang is not installed for {environment.python}")
+        if is_checkout(package.parent):
+            return self.checkout(Checkout.read(package.parent), environment)
+        if not packages.is_built(package):
+            raise UsageError(f"the TileLang in {package} is not built")
+        if not packages.is_pristine(package):
+            return self.copied(package, environment, "installed, with edits")
+        paths = _path_to(package) if environment is self.here else []
+        return environment.subject(self.spec, package, paths, {"origin": "installed"})
+
+    def release(self, version: Version) -> Subject:
+        package = self.here.package
+        if package and packages.as_version(packages.version_of(package)) == version and packages.is_pristine(package):
+            return self.unpacked(package, "release")
+        return self.unpacked(pip.release(str(version)), "release")
+
+    def unpacked(self, package: Path, origin: str) -> Subject:
+        if not packages.is_built(package):
+            raise UsageError(f"{self.spec} holds no built tilelang package")
+        paths = [*pip.dependency_folders(packages.requirements(package)), *_path_to(package)]
+        return self.here.subject(self.spec, package, paths, {"origin": origin})
+
+    def folder(self, folder: Path) -> Subject:
+        for root in (folder, folder.parent) if folder.name == "tilelang" else (folder,):
+            if is_checkout(root):
+                return self.checkout(Checkout.read(root), self.here)
+        for package in (folder / "tilelang", folder):
+            if packages.is_built(package):
+                return self.copied(package, self.here, "folder")
+        if (folder / "bin/python").is_file():
+            return self.installed(Environment.of(folder / "bin/python"))
+        raise UsageError(f"{self.spec} holds neither a built tilelang package nor TileLang's sources")
+
+    def copied(self, package: Path, environment: Environment, origin: str) -> Subject:
+        if edited := packages.edited_native_sources(package):
+            raise UsageError(
+                f"{package / edited[0]} was edited, but the libraries beside it were not rebuilt; "
+                "give a source checkout, which tilegate can build"
+            )
         copy = packages.assemble(packages.split(package), packages.version_of(package))
-        return environment.subject(spec, copy, [str(copy.parent)], {"origin": "installed, with edits"})
-    found_anyway = str(package.parent) == sysconfig.get_path("platlib") or bool(spec)
-    return environment.subject(spec, package, [] if found_anyway else [str(package.parent)], {"origin": "installed"})
+        return self.subject(environment, copy, packages.requirements(package), {"origin": origin})
+
+    def cloned(self, url: str, ref: str) -> Subject:
+        with tempfile.TemporaryDirectory(prefix="tilegate-") as name:
+            git.clone(url, ref, Path(name))
+            if not is_checkout(Path(name)):
+                raise UsageError(f"{self.spec} is not TileLang: it lacks tilelang/ or src/tl_templates/")
+            return self.checkout(Checkout.read(Path(name), disposable=True), self.here)
+
+    def checkout(self, checkout: Checkout, environment: Environment) -> Subject:
+        builds = [Path(self.beside.package)] if self.beside else []
+        builds += [self.here.package] if self.here.package else []
+        try:
+            laid = overlay(checkout, builds, may_build=self.may_build)
+        except UsageError as error:
+            raise UsageError(f"{self.spec or checkout.folder}: {error}") from error
+        details = {"origin": "git" if checkout.disposable else "checkout", "libraries": laid.libraries}
+        details |= {"commit": checkout.commit} if checkout.commit else {}
+        return self.subject(environment, laid.package, laid.requirements, details)
+
+    def subject(self, environment: Environment, copy: Path, needs: list[str], details: dict[str, str]) -> Subject:
+        supplied = pip.dependency_folders(needs) if environment is self.here else []
+        return environment.subject(self.spec, copy, [*supplied, str(copy.parent)], details)
 
 
-def _release(spec: str, version: Version) -> Subject:
-    here = Environment.current()
-    if (
-        here.package
-        and _as_version(packages.version_of(here.package)) == version
-        and packages.is_pristine(here.package)
-    ):
-        return _unpacked(spec, here.package, {"origin": "release"})
-    return _unpacked(spec, pip.release(str(version)), {"origin": "release"})
+def _path_to(package: Path) -> list[str]:
+    """Nothing for site-packages, which must not come before the standard library."""
+    return [] if str(package.parent) == sysconfig.get_path("platlib") else [str(package.parent)]
 
 
-def _unpacked(spec: str, package: Path, details: dict[str, str]) -> Subject:
-    if not packages.is_built(package):
-        raise UsageError(f"{spec} holds no built tilelang package")
-    here = Environment.current()
-    own = [] if str(package.parent) == sysconfig.get_path("platlib") else [str(package.parent)]
-    return here.subject(spec, package, [*own, *pip.dependency_folders(_requirements(package))], details)
+def _extract(archive: Path) -> Path:
+    def fill(folder: Path) -> None:
+        try:
+            with tarfile.open(archive) as tar:
+                tar.extractall(folder, filter="data")
+        except (tarfile.TarError, EOFError) as error:
+            raise UsageError(f"{archive} is not a source distribution: {error}") from error
 
-
-def _requirements(package: Path) -> list[str]:
-    found = packages.distribution(package)
-    return (found and found.requires) or []
-
-
-def _folder(spec: str, folder: Path) -> Subject:
-    for package in (folder / "tilelang", folder):
-        if packages.is_built(package):
-            copy = packages.assemble(packages.split(package), packages.version_of(package))
-            paths = [str(copy.parent), *pip.dependency_folders(_requirements(package))]
-            return Environment.current().subject(spec, copy, paths, {"origin": "folder"})
-    raise UsageError(f"{spec} holds no built tilelang package")
+    folder = store.stored(f"sources-{hash_file(archive)[:32]}", fill)
+    return next((inner for inner in folder.iterdir() if is_checkout(inner)), folder)

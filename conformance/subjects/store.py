@@ -48,10 +48,6 @@ def existing(name: str) -> Path | None:
     return files if seal == cache.digest(hash_tree(files)).encode() else None
 
 
-def names(prefix: str) -> list[str]:
-    return sorted(path.name for path in home().glob(f"{prefix}*"))
-
-
 def copy_files(source: Path, manifest: Manifest, destination: Path) -> None:
     """Copy the files in `manifest`, and make sure that they are still the ones it describes."""
     for name in manifest:
