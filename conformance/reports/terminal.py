@@ -1,0 +1,147 @@
+"""Results on a terminal, for `run`, `check` and `replay`. This needs neither Rich nor TileLang."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TextIO
+
+from conformance.reports import styled
+from conformance.reports.styled import Line, line, quoted
+from conformance.reports.text import cause, counted, excerpts, first_line, listed, where_run
+from conformance.result import Result, Verdict
+from runners.findings import QUALITY_KINDS, Finding, Kind
+
+_FEW = 16  # up to this many results, each is shown by itself
+_NAMES_SHOWN = 5
+_STYLES = {
+    Verdict.PASS: "green",
+    Verdict.FAIL: "bold red",
+    Verdict.KNOWN: "cyan",
+    Verdict.INCOMPLETE: "yellow",
+    Verdict.INAPPLICABLE: "dim",
+}
+_LABEL_STYLES = {"error": "bold red", "warning": "bold yellow", "incomplete": "bold yellow", "known": "cyan"}
+_METRICS = {
+    "registers": "registers",
+    "spill_store_bytes": "bytes spilled",
+    "shared_bytes": "shared bytes",
+    "mmas": "MMAs",
+    "bank_conflicts": "bank conflicts",
+}
+
+
+@dataclass(frozen=True)
+class Presentation:
+    title: str = ""  # names the compiler: "TileLang 0.1.16, stock passes"
+    cuda: Callable[[str], str] = lambda case: ""  # a case's CUDA, from which findings quote
+    command: Callable[[str], str] = lambda case: ""  # the command that shows more of a case
+    strict: bool = True  # quality findings are errors, not warnings
+    verbose: bool = False  # show every result by itself, however many there are
+
+
+def print_results(results: Sequence[Result], how: Presentation | None = None, file: TextIO | None = None) -> None:
+    styled.show(render(results, how or Presentation()), file)
+
+
+def plain_results(results: Sequence[Result], how: Presentation | None = None) -> str:
+    return styled.plain(render(results, how or Presentation()))
+
+
+def render(results: Sequence[Result], how: Presentation) -> list[Line]:
+    if how.verbose or len(results) <= _FEW:
+        body = [row for result in results for row in _result(result, how)]
+    else:
+        body = _grouped(results, how)
+    if body and body[-1] != line():
+        body.append(line())
+    return [*body, *_summary(results, how)]
+
+
+def diagnostic(finding: Finding, case: str, cuda: str = "", label: str = "error") -> list[Line]:
+    """A finding in the manner of a compiler's error."""
+    summary, _, rest = finding.message.strip().partition("\n")
+    rows: list[Line] = [[(f"{label}[{finding.kind}]", _LABEL_STYLES[label]), (f" {case}: ", "bold"), (summary, "")]]
+    rows += quoted(rest) if rest else []
+    for place, code in excerpts(finding, cuda):
+        rows += [[("  --> ", "blue"), (place, "")], *(quoted(f"    {code}", "dim") if code else [])]
+    return rows
+
+
+def _label(result: Result, finding: Finding, how: Presentation) -> str:
+    if result.verdict == Verdict.KNOWN:
+        return "known"
+    if finding.kind == Kind.UNSUPPORTED:
+        return "incomplete"
+    lenient = finding.kind in QUALITY_KINDS and not how.strict
+    return "error" if result.verdict == Verdict.FAIL and not lenient else "warning"
+
+
+def _result(result: Result, how: Presentation) -> list[Line]:
+    rows: list[Line] = [
+        [(f"{result.verdict:<5} ", _STYLES[result.verdict]), (result.case, "bold"), (_facts(result), "dim")]
+    ]
+    for finding in result.findings:
+        rows += diagnostic(finding, result.case, how.cuda(result.case), _label(result, finding, how))
+    for warning in result.warnings:
+        summary, _, rest = warning.partition("\n")
+        rows += [[("  note: ", "yellow"), (summary, "")], *(quoted(rest) if rest else [])]
+    if result.verdict in (Verdict.FAIL, Verdict.INCOMPLETE):
+        rows += _command(result.case, how)
+    return [*rows, line()] if len(rows) > 1 else rows
+
+
+def _facts(result: Result) -> str:
+    facts = [f"{result.metrics[name]:,} {words}" for name, words in _METRICS.items() if name in result.metrics]
+    if result.executed:
+        facts.append("outputs compared" if result.compared else "no reference to compare with")
+    return f"  ({', '.join(facts)})" if facts else ""
+
+
+def _command(case: str, how: Presentation) -> list[Line]:
+    command = how.command(case)
+    return [[("  more: ", "blue"), (command, "")]] if command else []
+
+
+def _grouped(results: Sequence[Result], how: Presentation) -> list[Line]:
+    """One example of each cause, errors last, where the eye lands."""
+    groups: dict[tuple[str, tuple[str, str]], dict[str, Finding]] = {}
+    for result in sorted(results, key=lambda result: (result.metrics.get("mmas", 0), len(result.case), result.case)):
+        for finding in result.findings:
+            groups.setdefault((_label(result, finding, how), cause(finding)), {}).setdefault(result.case, finding)
+    rows: list[Line] = []
+    known = Counter(
+        kind for result in results if result.verdict == Verdict.KNOWN for kind in {f.kind for f in result.findings}
+    )
+    if known:
+        rows += [
+            [("known findings: ", "cyan"), (", ".join(f"{kind} in {n}" for kind, n in known.most_common()), "")],
+            line(),
+        ]
+    if noted := [result for result in results if result.warnings]:
+        example = f"{noted[0].case}: {first_line(noted[0].warnings[0])}"
+        rows += [[(f"notes on {counted(len(noted), 'case')}, such as ", "yellow"), (example, "")], line()]
+    for wanted in ("warning", "incomplete", "error"):
+        for (label, _), findings in groups.items():
+            if label == wanted:
+                case, *others = findings
+                rows += diagnostic(findings[case], case, how.cuda(case), label)
+                if others:
+                    rows.append(
+                        [(f"  also in {counted(len(others), 'case')}: ", "blue"), (listed(others, _NAMES_SHOWN), "")]
+                    )
+                rows += [*_command(case, how), line()]
+    for verdict in (Verdict.INCOMPLETE, Verdict.FAIL):
+        if silent := [result.case for result in results if result.verdict == verdict and not result.findings]:
+            rows.append([(f"{verdict}: ", _STYLES[verdict]), (listed(silent, _NAMES_SHOWN), "")])
+    return rows
+
+
+def _summary(results: Sequence[Result], how: Presentation) -> list[Line]:
+    verdicts = Counter(result.verdict for result in results)
+    totals: Line = [(counted(len(results), "case"), "bold")]
+    for verdict in filter(verdicts.get, Verdict):
+        totals += [(", " if len(totals) > 1 else ": ", ""), (f"{verdicts[verdict]:,} {verdict}", _STYLES[verdict])]
+    places = {(result.runner, result.device) for result in results}
+    places = {place for place in places if place[1]} or {place for place in places if place[0] != "none"} or places
+    context = [how.title, *(where_run(*place) for place in sorted(places))]
+    return [totals, line("; ".join(filter(None, context)), "dim")]

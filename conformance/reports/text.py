@@ -1,0 +1,57 @@
+"""Wording that every format shares, and keeping compilers' text as text."""
+
+import re
+from collections.abc import Sequence
+
+from runners.findings import Finding, Kind
+
+# Controls, direction overrides, line separators, lone surrogates and non-characters: what acts on a terminal, or is
+# not allowed in XML or UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# These kinds say little by themselves; their message tells one cause from another.
+_TOLD_BY_MESSAGE = frozenset({Kind.REJECTED, Kind.CRASH, Kind.UNSUPPORTED, Kind.CONTRACT})
+
+
+def printable(text: str) -> str:
+    """`text` with every unprintable character, but for newlines and tabs, spelt out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def first_line(text: str, limit: int = 300) -> str:
+    line = text.strip().partition("\n")[0].rstrip()
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def cause(finding: Finding) -> tuple[str, str]:
+    """What findings in different cases must share to be shown as one."""
+    shape = re.sub(r"\d+", "N", first_line(finding.message, 80)) if finding.kind in _TOLD_BY_MESSAGE else ""
+    return finding.kind, shape
+
+
+def where_run(runner: str, device: str) -> str:
+    if runner == "none":
+        return "not run (static checks only)"
+    return f"runner {runner}" + (f" on {device}" if device else "")
+
+
+def excerpts(finding: Finding, cuda: str) -> list[tuple[str, str]]:
+    """For each location: where it is, in words, and its line of CUDA if that is known."""
+    lines = cuda.split("\n")
+    found = []
+    for location in finding.locations:
+        numbers = (("CUDA", location.cuda_line), ("PTX", location.ptx_line))
+        place = ", ".join(f"{language} line {number}" for language, number in numbers if number)
+        known = location.cuda_line and location.cuda_line <= len(lines)
+        code = first_line(lines[location.cuda_line - 1], 200) if location.cuda_line and known else ""
+        if place:
+            found.append((f"{location.role} at {place}".removeprefix(" at "), code))
+    return list(dict.fromkeys(found))
