@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 
+from passes import repairs
 from passes.model import Pass
 
 PASSES: tuple[Pass, ...] = (
+    repairs.ARGUMENTS,
+    *repairs.REPAIRS,
     # passes
 )
 

@@ -1,0 +1,49 @@
+"""Wait for a tile that is loaded once, before the pipelined loop, wherever it may be used first.
+
+TileLang turns such a copy into an asynchronous one and waits for it only inside the loop's first iteration.
+"""
+
+from tilelang import tvm
+
+from passes.repairs.accesses import accesses, shared
+from passes.repairs.split import WAIT, Split, change_pipelines
+from passes.repairs.tree import Node, call_statement, children, contains, flatten, replace, sequence, statements, tirx
+
+
+def wait_before_use(func: Node, target: Node) -> Node:
+    return change_pipelines(func, _add_waits)
+
+
+def _add_waits(split: Split) -> Node:
+    iteration = split.iteration(split.branch.else_case)
+    loop = next(s for s in statements(split.branch.else_case) if isinstance(s, tirx.For) and contains(s, iteration))
+    before, after = _around(split.launch, loop)
+    if _always_runs(split, loop, iteration):
+        after = []
+
+    launch = split.launch
+    for index, load in enumerate(before):
+        if split.tma_barrier_of(load) is None:
+            continue
+        tile = shared(accesses(load).writes)
+        user = next((stmt for stmt in before[index + 1 :] + after if accesses(stmt).touched & tile), None)
+        if user is not None:
+            # The barrier completes only once, so any thread may wait for it any number of times.
+            wait = call_statement(WAIT, load.value.annotations["barrier"], 0)
+            launch = replace(launch, user, sequence([wait, user]))
+    return launch
+
+
+def _around(stmt: Node, loop: Node) -> tuple[list[Node], list[Node]]:
+    """The statements that the threads of `loop` run before it and after it."""
+    if stmt.same_as(loop):
+        return [], []
+    parts = flatten(stmt) if isinstance(stmt, tirx.SeqStmt) else children(stmt)
+    at = next(index for index, part in enumerate(parts) if contains(part, loop))
+    before, after = _around(parts[at], loop)
+    return (parts[:at] + before, after + parts[at + 1 :]) if isinstance(stmt, tirx.SeqStmt) else (before, after)
+
+
+def _always_runs(split: Split, loop: Node, iteration: Node) -> bool:
+    guards = [s for s in statements(split.launch) if isinstance(s, tirx.IfThenElse) and contains(s, iteration)]
+    return len(guards) == 1 and bool(tvm.arith.Analyzer().can_prove(loop.extent > 0))

@@ -1,0 +1,96 @@
+"""Shrink the producer where its threads would cost the consumers registers.
+
+A producer that stores data itself gets as many threads as the consumers, and any other gets four warps.
+"""
+
+from tilelang import tvm
+
+from passes.repairs.register_file import WARP, WARPGROUP, Launch
+from passes.repairs.register_plan import COPYING_PRODUCER, resident_blocks
+from passes.repairs.split import SCOPE, WAIT, Split, change_pipelines, role_of
+from passes.repairs.tree import (
+    Node,
+    block_with,
+    constant,
+    flatten,
+    is_attribute,
+    nodes,
+    op_name,
+    rewrite,
+    statements,
+    tirx,
+)
+
+_SIZES = (WARPGROUP, 2 * WARP, WARP)
+
+
+def shrink_producer(func: Node, target: Node) -> Node:
+    return change_pipelines(func, _shrink)
+
+
+def _shrink(split: Split) -> Node:
+    blocks = resident_blocks(split.launch)
+    sizes = [split.producers, *(size for size in _SIZES if size < split.producers)]
+    best = max(sizes, key=lambda size: Launch(size + split.consumers, blocks).budget(size, COPYING_PRODUCER))
+    has_gemm = any("gemm" in op_name(stmt) for stmt in statements(split.launch))
+    if best == split.producers or not has_gemm or _depends_on_size(split):
+        return split.launch
+    return _resize(split, best)
+
+
+def _depends_on_size(split: Split) -> bool:
+    """Whether code that producers run shares out work by thread index itself, rather than leaving it to TileLang."""
+
+    def without_role_tests(stmt: Node) -> Node | None:
+        role = role_of(stmt.condition, split)
+        if role == "consumer":
+            return tirx.Evaluate(0)
+        picks_first_warp = stmt.then_case.same_as(split.producer_loop) and stmt.else_case is None
+        return rewrite(stmt.then_case, tirx.IfThenElse, without_role_tests) if role or picks_first_warp else None
+
+    return any(
+        node.same_as(split.thread) or (isinstance(node, tirx.For) and "parallel_loop_layout" in node.annotations)
+        for node in nodes(rewrite(split.launch.body, tirx.IfThenElse, without_role_tests))
+    )
+
+
+def _resize(split: Split, producers: int) -> Node:
+    thread = split.thread
+
+    def as_consumer(stmt: Node) -> Node:
+        return tirx.stmt_functor.substitute(stmt, {thread: thread + (split.producers - producers)})
+
+    def move_boundary(stmt: Node) -> Node | None:
+        role = role_of(stmt.condition, split)
+        if role == "consumer":
+            return tirx.IfThenElse(thread >= producers, as_consumer(stmt.then_case), None)
+        if role == "producer":
+            others = None if stmt.else_case is None else as_consumer(stmt.else_case)
+            return tirx.IfThenElse(thread < producers, stmt.then_case, others)
+        return None
+
+    def relabel(stmt: Node) -> Node | None:
+        sizes = [tirx.const(size, "int32") for size in (producers, split.consumers)]
+        return tirx.AttrStmt(sizes, SCOPE, stmt.value, stmt.body) if is_attribute(stmt, SCOPE) else None
+
+    body = rewrite(split.launch.body, tirx.IfThenElse, move_boundary)
+    body = rewrite(body, tirx.AttrStmt, relabel)
+    body = rewrite(body, tirx.SBlock, lambda block: _recount(block, split, producers))
+    threads = tirx.const(producers + split.consumers, thread.dtype)
+    axis = tirx.IterVar(tvm.ir.Range(0, threads), thread, split.launch.node.iter_type, "threadIdx.x")
+    return tirx.AttrStmt(axis, "thread_extent", threads, body)
+
+
+def _recount(block: Node, split: Split, producers: int) -> Node | None:
+    """Barriers on which every producer thread arrives come before those that the producer waits for."""
+    arrivals = dict(block.annotations.get("barrier_init", {}))
+    pointer = split.barriers.data
+    if pointer not in arrivals:
+        return None
+    waits = (split.barrier_of(stmt, WAIT) for stmt in flatten(split.iteration(split.branch.then_case)))
+    first_empty = min(slot for slot in waits if slot is not None)
+    arrivals[pointer] = [
+        tirx.const(producers, "int32") if slot < first_empty and constant(count) == split.producers else count
+        for slot, count in enumerate(arrivals[pointer])
+    ]
+    return block_with(block, {"barrier_init": arrivals})

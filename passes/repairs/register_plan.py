@@ -1,0 +1,99 @@
+"""Give the consumers of a warp-specialised GEMM as many registers as the launch allows.
+
+TileLang asks for a fixed 24 and 240, and for nothing if the producer stores anything, even a loop counter.
+"""
+
+from tilelang import tvm
+
+from passes.repairs.mma_target import BLOCK_SCALED_MMA
+from passes.repairs.register_file import FEWEST, Launch
+from passes.repairs.split import SCOPE, Split, change_splits, role_of
+from passes.repairs.tree import (
+    Node,
+    call_statement,
+    children,
+    contains,
+    flatten,
+    is_attribute,
+    op_name,
+    replace,
+    rewrite,
+    sequence,
+    statements,
+    tirx,
+)
+
+SET_REGISTERS = "tl.set_max_nreg"
+_NO_PLAN = "tl.no_set_max_nreg"
+_SYNC = "tirx.tvm_storage_sync"
+_OWN_PLAN = {SET_REGISTERS, _NO_PLAN, "tl.annotate_producer_reg_dealloc", "tl.annotate_consumer_reg_alloc"}
+COPYING_PRODUCER = 40  # registers for a producer that does more than issue TMA copies
+
+
+def resident_blocks(kernel: Node) -> int:
+    asked = [int(stmt.value) for stmt in statements(kernel) if is_attribute(stmt, "tl.min_blocks_per_sm")]
+    return asked[-1] if asked else 1
+
+
+def plan_registers(func: Node, target: Node) -> Node:
+    """Runs just before TileLang's own planner, and tells it to stand aside. A plan by the user is kept."""
+    planned = change_splits(func, _plan)
+    if planned.same_as(func):
+        return func
+    # Both roles may now hold a copy of the same loop.
+    return tirx.transform.ConvertSSA()(tvm.IRModule({"main": planned}))["main"]
+
+
+def _plan(split: Split) -> Node:
+    ops = {op_name(stmt) for stmt in statements(split.launch)}
+    if ops & _OWN_PLAN or not any("mma" in op for op in ops):
+        return split.launch
+    top, head, tail = _cut(split)
+    nested = not tail[0].same_as(split.scope)
+    kept = COPYING_PRODUCER if nested or _copies(split.branch.then_case) else FEWEST
+    share = Launch(split.producers + split.consumers, resident_blocks(split.launch)).consumer_share(
+        split.producers, kept
+    )
+    if share is None and BLOCK_SCALED_MMA not in ops:
+        return split.launch
+    if share is not None:
+        # setmaxnreg must run once, and the roles must not meet again after it, so they part outside every loop.
+        producer = sequence([call_statement(SET_REGISTERS, kept, 0), _as_run_by("producer", tail, split)])
+        consumer = sequence([call_statement(SET_REGISTERS, share, 1), _as_run_by("consumer", tail, split)])
+        branch = tirx.IfThenElse(split.branch.condition, producer, consumer)
+        tail = [tirx.AttrStmt(split.scope.node, SCOPE, split.scope.value, branch)]
+    return replace(split.launch, top, sequence([*head, call_statement(_NO_PLAN), *tail]))
+
+
+def _copies(producer: Node) -> bool:
+    return any(isinstance(stmt, tirx.BufferStore) or "cp_async" in op_name(stmt) for stmt in statements(producer))
+
+
+def _cut(split: Split) -> tuple[Node, list[Node], list[Node]]:
+    """The kernel's outermost sequence, and its parts before and from the statement that holds the split."""
+    top = split.launch.body
+    while True:
+        parts = flatten(top)
+        at = next(index for index, part in enumerate(parts) if contains(part, split.scope))
+        holder = parts[at]
+        if holder.same_as(split.scope) or not isinstance(holder, tirx.AttrStmt) or parts[at + 1 :]:
+            return top, parts[:at], parts[at:]
+        (top,) = children(holder)
+
+
+def _as_run_by(role: str, body: list[Node], split: Split) -> Node:
+    def resolve(stmt: Node) -> Node | None:
+        picked = role_of(stmt.condition, split)
+        if picked is None:
+            return None
+        case = stmt.then_case if picked == role else stmt.else_case
+        return tirx.Evaluate(0) if case is None else rewrite(case, tirx.IfThenElse, resolve)
+
+    def count_threads(stmt: Node) -> Node | None:
+        """The roles now reach a block-wide barrier in different places, which `__syncthreads` does not allow."""
+        if op_name(stmt) != _SYNC or len(stmt.value.args) != 1 or not stmt.value.args[0].value.startswith("shared"):
+            return None
+        return call_statement(_SYNC, stmt.value.args[0], 0, split.producers + split.consumers)
+
+    resolved = rewrite(replace(sequence(body), split.scope, split.scope.body), tirx.IfThenElse, resolve)
+    return rewrite(resolved, tirx.Evaluate, count_threads)
