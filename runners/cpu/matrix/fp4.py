@@ -13,8 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from runners.cpu.matrix.adder import ABSENT, add_truncated, all_multiples, lowest_bit, power_below, round_result
-from runners.cpu.matrix.fragments import Array, as_fragment, from_accumulator, row_bytes, row_codes, to_accumulator
+from runners.cpu.matrix.adder import ABSENT, add_truncated, all_multiples, lowest_bit, round_result
+from runners.cpu.matrix.fragments import (
+    Array,
+    as_fragment,
+    from_accumulator,
+    outer_product,
+    row_bytes,
+    row_codes,
+    to_accumulator,
+)
 from runners.formats import E2M1, F32, Format
 
 FRACTION_BITS = 35
@@ -22,7 +30,7 @@ _LOWEST_EXPONENT = -139
 _LARGEST_DOT = 64 * 6.0 * 6.0
 # The shortcuts stay far from float32's underflow and overflow.
 _SCALE_RANGE = 2.0**40
-_LARGEST_C = 2.0**100
+_SMALLEST_SUM, _LARGEST_SUM = 2.0**-80, 2.0**100
 _EVEN_BYTES = np.uint64(0x00FF00FF00FF00FF)
 
 
@@ -48,18 +56,18 @@ def _tables(format: Format) -> _Tables:
 
 class _Operand(NamedTuple):
     values: Array  # float32 [..., row, 64], scaled; k is permuted inside each group, alike for A and B
-    units: Array  # [..., row, 4]
-    largest_scale: float
+    unit: Array  # [..., row]: a power of two that divides the row's values
+    largest: Array  # [..., row]: the row's largest scale
 
 
 def _operand(fragment: Array, scales: Array, tables: _Tables) -> _Operand:
-    codes = scales.astype(np.intp)
-    groups, prefix = row_bytes(fragment, scales.shape[-2]).view(np.uint64), tables.prefix.take(codes)
+    groups, prefix = row_bytes(fragment, scales.shape[-2]).view(np.uint64), tables.prefix.take(scales)
     index = np.empty((*np.broadcast(groups, prefix).shape, 2), np.uint64)
     np.bitwise_or(groups & _EVEN_BYTES, prefix, out=index[..., 0])
     np.bitwise_or(groups >> 8 & _EVEN_BYTES, prefix, out=index[..., 1])
-    values = tables.pairs.take(index.view(np.uint16), mode="wrap").view(np.float32).reshape(*index.shape[:-2], 64)
-    return _Operand(values, tables.unit.take(codes), float(tables.value.take(codes).max()))
+    values = tables.pairs.take(index.view(np.uint16), mode="clip").view(np.float32).reshape(*index.shape[:-2], 64)
+    by_group = scales.transpose(-1, *range(scales.ndim - 1)).astype(np.intp, order="C")
+    return _Operand(values, tables.unit.take(by_group).min(axis=0), tables.value.take(by_group).max(axis=0))
 
 
 def multiply(a: Array, b: Array, c: Array, scale_a: Array, scale_b: Array, format: Format) -> tuple[Array, bool]:
@@ -67,37 +75,43 @@ def multiply(a: Array, b: Array, c: Array, scale_a: Array, scale_b: Array, forma
     tables = _tables(format)
     left, right = _operand(a, scale_a, tables), _operand(b, scale_b, tables)
     addend = c.view(np.float32).reshape(2, 2, *c.shape[1:])
-    largest_c = float(np.abs(addend).max())
-    bound = largest_c + _LARGEST_DOT * left.largest_scale * right.largest_scale
-    if bound < _LARGEST_C:  # false for NaN
-        unit = float(left.units.min()) * float(right.units.min())
-        needed = power_below(max(bound, 1 / _LARGEST_C)) * 2.0**-23
-        if (needed <= unit and all_multiples(addend, needed)) or _each_output_is_exact(left, right, addend):
-            total = np.add(addend, _product(left.values, right.values), order="C")
-            total += 0.0  # turns -0 into +0
-            return total.view(np.uint32).reshape(4, *total.shape[2:]), True
-        # A subnormal scale aligns as the smallest normal one.
-        scales = [power_below(max(each.largest_scale, 2.0**format.min_exponent)) for each in (left, right)]
-        step = power_below(max(scales[0] * scales[1], largest_c, 2.0**-80)) * 2.0**-FRACTION_BITS
-        if step <= unit and all_multiples(addend, step):
-            total = np.add(addend, _product(left.values.astype(np.float64), right.values.astype(np.float64)), order="C")
-            total += 0.0
-            total.view(np.int64)[...] &= -1 << 29  # the bits that float32 lacks
-            return total.astype(np.float32).view(np.uint32).reshape(4, *total.shape[2:]), False
-    return full_model(a, b, c, scale_a, scale_b, format), False
+    size = np.abs(addend)
+    unit = outer_product(left.unit, right.unit)
+    bound = outer_product(left.largest * _LARGEST_DOT, right.largest) + size
+    if not bound.max() < _LARGEST_SUM:  # also if anything is NaN
+        return full_model(a, b, c, scale_a, scale_b, format), False
+
+    if _fits_float32(bound, unit, addend) or _fits_float32(
+        np.add(size, _product(np.abs(left.values), np.abs(right.values)), order="C"), unit, addend
+    ):
+        total = np.add(addend, _product(left.values, right.values), order="C")
+        total += 0.0  # turns -0 into +0
+        return total.view(np.uint32).reshape(4, *total.shape[2:]), True
+
+    # A subnormal scale aligns as the smallest normal one.
+    rows, columns = (_power_below(np.maximum(each.largest, 2.0**format.min_exponent)) for each in (left, right))
+    step = _power_below(np.maximum(outer_product(rows, columns), size)) * 2.0**-FRACTION_BITS
+    if np.count_nonzero(step > unit) or not all_multiples(addend, step):
+        return full_model(a, b, c, scale_a, scale_b, format), False
+    total = np.add(addend, _product(left.values.astype(np.float64), right.values.astype(np.float64)), order="C")
+    total += 0.0
+    total.view(np.int64)[...] &= -1 << 29  # the bits that float32 lacks
+    return total.astype(np.float32).view(np.uint32).reshape(4, *total.shape[2:]), False
 
 
 def _product(left: Array, right: Array) -> Array:
     return as_fragment(left @ right.swapaxes(-1, -2))
 
 
-def _each_output_is_exact(left: _Operand, right: _Operand, addend: Array) -> bool:
-    """The first condition with a u and a bound for each output. Rounding cannot take the bound back under 2^24 u."""
-    bound = np.add(np.abs(addend), _product(np.abs(left.values), np.abs(right.values)), order="C")
-    np.maximum(bound, 1 / _LARGEST_C, out=bound)
-    needed = (bound.view(np.uint32) & 0x7F800000).view(np.float32) * np.float32(2.0**-23)
-    row, column = (functools.reduce(np.minimum, np.moveaxis(each.units, -1, 0)) for each in (left, right))
-    unit = as_fragment(row[..., :, None] * column[..., None, :])
+def _power_below(values: Array) -> Array:
+    """For each float32, the largest power of two that does not exceed it, but at least `_SMALLEST_SUM`."""
+    return (np.maximum(values, _SMALLEST_SUM).view(np.uint32) & 0x7F800000).view(np.float32)
+
+
+def _fits_float32(bound: Array, unit: Array, addend: Array) -> bool:
+    """The first condition, with the smallest u that `bound` allows. Rounding cannot bring a bound under 2^24 u."""
+    needed = _power_below(bound)
+    needed *= 2.0**-23
     return not np.count_nonzero(needed > unit) and all_multiples(addend, needed)
 
 

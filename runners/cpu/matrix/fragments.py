@@ -14,6 +14,9 @@ Array = NDArray[Any]
 
 # The registers of four neighbouring lanes hold 16 consecutive bytes of one row.
 _QUAD = np.dtype((np.void, 16))
+# The row and column of each accumulator: [2, 32], by the high and the low bit of its register's number.
+_ROW = 8 * np.arange(2)[:, None] + np.arange(32) // 4
+_COLUMN = np.arange(2)[:, None] + 2 * (np.arange(32) % 4)
 
 
 def row_bytes(fragment: Array, rows: int) -> Array:
@@ -36,6 +39,15 @@ def as_fragment(matrix: Array) -> Array:
     """A view of `[..., 16, 8]` as `[2, 2, ..., 32]`. Merging the first two axes gives 32-bit accumulators' layout."""
     batch = matrix.ndim - 2
     return matrix.reshape(*matrix.shape[:-2], 2, 32, 2).transpose(batch, batch + 2, *range(batch), batch + 1)
+
+
+def outer_product(rows: Array, columns: Array) -> Array:
+    """`rows[..., m] * columns[..., n]` in the layout of `as_fragment`."""
+    batch = rows.ndim - 1
+    order = (batch, *range(batch), batch + 1)
+    left, right = rows.take(_ROW, axis=-1).transpose(order), columns.take(_COLUMN, axis=-1).transpose(order)
+    product: Array = np.ascontiguousarray(left)[:, None] * np.ascontiguousarray(right)
+    return product
 
 
 def to_accumulator(matrix: Array) -> Array:
