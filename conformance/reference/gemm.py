@@ -1,6 +1,5 @@
 """Inputs and exact outputs for a block-scaled GEMM."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.reference.nvfp4 import bfloat16_bits, random_codes, random_scales, scaled
-from conformance.reference.storage import kmajor_offsets, pack_nibbles, scale_bytes, scale_words, unpack_nibbles
+from conformance.reference.nvfp4 import bfloat16_bits, scaled
+from conformance.reference.seeded import random_bytes, random_scales
+from conformance.reference.storage import kmajor_offsets, scale_bytes, scale_words, unpack_nibbles
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class Operand:
             return kmajor_offsets(rows, words, self.kmajor_rows)
         return np.arange(rows * words).reshape(rows, words)
 
-    def draw(self, rng: np.random.Generator, k: int) -> dict[str, NDArray[Any]]:
+    def draw(self, seed: str, k: int) -> dict[str, NDArray[Any]]:
         """Random elements and scales as stored. Padding holds scales too, which must not reach the result."""
-        codes = random_codes(rng, self.rows, k)
+        shape = (k, self.rows // 2) if self.k_first else (self.rows, k // 2)
         offsets = self.scale_offsets()
         words = np.empty(self.scale_shape, np.uint32)
-        words.flat[offsets] = scale_words(random_scales(rng, len(offsets), 4 * offsets.shape[1]))
-        return {self.name: pack_nibbles(codes.T if self.k_first else codes), "S" + self.name: words}
+        words.flat[offsets] = scale_words(random_scales(f"{seed}/S{self.name}", len(offsets), 4 * offsets.shape[1]))
+        return {self.name: random_bytes(f"{seed}/{self.name}", *shape), "S" + self.name: words}
 
     def values(self, inputs: Mapping[str, Any]) -> NDArray[Any]:
         """The float64 matrix that the stored elements and scales stand for."""
@@ -60,8 +60,7 @@ class Product:
     bfloat16: bool = False
 
     def inputs(self) -> dict[str, NDArray[Any]]:
-        rng = np.random.default_rng(zlib.crc32(self.seed.encode()))
-        return self.a.draw(rng, self.k) | self.b.draw(rng, self.k)
+        return self.a.draw(self.seed, self.k) | self.b.draw(self.seed, self.k)
 
     def reference(self, inputs: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
         """C as float32, or as the bits of bfloat16."""

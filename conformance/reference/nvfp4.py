@@ -32,23 +32,15 @@ def sums_exactly(a: NDArray[Any], b: NDArray[Any]) -> bool:
     return bool((in_units(a) @ in_units(b).swapaxes(-1, -2)).max() <= 2**24)
 
 
+def nearest(table: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    """The entries of the rising `table` that are nearest to `values`. A tie goes to the even code."""
+    midpoints = (table[:-1] + table[1:]) / 2
+    below, above = np.searchsorted(midpoints, values, "left"), np.searchsorted(midpoints, values, "right")
+    return table[np.where(below % 2 == 0, below, above)]
+
+
 def bfloat16_bits(values: NDArray[Any]) -> NDArray[Any]:
     """Finite float32 `values` rounded to bfloat16, ties to even, as uint16."""
     bits = values.astype(np.float32).view(np.uint32)
     rounded: NDArray[Any] = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
     return rounded.astype(np.uint16)
-
-
-def random_codes(rng: np.random.Generator, *shape: int) -> NDArray[Any]:
-    return rng.integers(0, 16, shape, dtype=np.uint8)
-
-
-def random_scales(rng: np.random.Generator, rows: int, groups: int) -> NDArray[Any]:
-    """UE4M3 codes that vary by row and by group, yet leave products of random codes exact.
-
-    Up to K = 2048 a row draws from the twenty multiples of 1/8 between 0.5 and 3.75 that UE4M3 has; beyond that, from
-    0.5, 1 and 2. Each row is then moved by its own power of two, which costs no exactness.
-    """
-    choices = [*range(0x30, 0x38, 2), *range(0x38, 0x48)] if groups * GROUP <= 2048 else [0x30, 0x38, 0x40]
-    codes = np.array(choices)[rng.integers(0, len(choices), (rows, groups))] + 8 * rng.integers(-2, 3, (rows, 1))
-    return codes.astype(np.uint8)

@@ -6,12 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def pack_nibbles(codes: NDArray[Any]) -> NDArray[Any]:
-    """Two codes to a byte along the last axis, the first in the low nibble."""
-    return np.ascontiguousarray(codes[..., 0::2] + 16 * codes[..., 1::2], np.uint8)
-
-
 def unpack_nibbles(packed: NDArray[Any]) -> NDArray[Any]:
+    """Two codes from each byte along the last axis, the low nibble first."""
     codes = np.repeat(packed, 2, axis=-1)
     codes[..., 0::2] %= 16
     codes[..., 1::2] //= 16
