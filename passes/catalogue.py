@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from passes import repairs
+from passes import repairs, rewrites
 from passes.model import Pass
 
 PASSES: tuple[Pass, ...] = (
     repairs.ARGUMENTS,
+    rewrites.EMITTER,
+    *rewrites.REWRITES,
     *repairs.REPAIRS,
-    # passes
 )
 
 

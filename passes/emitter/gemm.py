@@ -1,0 +1,111 @@
+"""The class that TileLang calls to lay out and to lower an SM120 block-scaled GEMM."""
+
+from typing import Any
+
+import tilelang.language as T
+from tilelang.layout import make_swizzled_layout
+
+from passes.emitter import layouts, marks, nodes, packages
+from passes.emitter.nodes import FP4, Buffer, Expr, Layout, Region, tirx
+from passes.emitter.operands import SharedOperand
+from passes.emitter.product import Factor, Product
+from passes.emitter.scales import Scales
+from passes.emitter.storage import ScaleStorage
+from passes.emitter.tile import Side, Tile
+from passes.errors import Refusal
+
+_NAME = "gemm_blockscaled"
+
+
+class BlockScaledGemm:
+    """`C += (A * SFA) @ (B * SFB)` for one TileLang `GemmBlockScaled` node."""
+
+    def __init__(self, gemm: Any) -> None:
+        self.gemm = gemm
+        self.operands = {"a": gemm.aRegion, "b": gemm.bRegion}
+        self.scales = {"a": gemm.sfaRegion, "b": gemm.sfbRegion}
+        self.k_major = {"a": not gemm.transA, "b": bool(gemm.transB)}
+        self._require_lowerable()
+
+    def infer_layout(self, target: Any, thread_nums: int) -> dict[Buffer, Layout]:
+        tile = Tile.of(self.gemm, int(thread_nums), target)
+        wanted = {self.gemm.c: layouts.accumulator_layout(tile, self.gemm.c)}
+        for side in (tile.a, tile.b):
+            values, scales = self.operands[side.name].buffer, self.scales[side.name].buffer
+            if nodes.is_fragment(values):
+                wanted[values] = layouts.operand_layout(tile, transposed=not self.k_major[side.name])
+            elif self.k_major[side.name]:  # A gather gains nothing from a swizzle.
+                wanted[values] = make_swizzled_layout(values)
+            if nodes.is_fragment(scales):
+                layout = layouts.scale_layout(side, self._storage(side), self._fragment_packing(side))
+                if not wanted.setdefault(scales, layout).is_equal(layout):
+                    raise Refusal(
+                        f"block-scaled GEMM cannot reuse fragment buffer '{scales.name}' as SFA and SFB, which need "
+                        "different fragment layouts: give each its own fragment, or keep the scales in shared memory"
+                    )
+        return wanted
+
+    def lower(self, layout_map: Any, target: Any, thread_bounds: Any, thread_index: Expr, _phase: Expr = None) -> Any:
+        tile = Tile.of(self.gemm, int(thread_bounds.extent), target)
+        thread = thread_index - thread_bounds.min
+        a, b = (self._factor(side, tile.atoms, layout_map, thread) for side in (tile.a, tile.b))
+        product = Product(tile, a, b, self.gemm.c)
+        body = product.statements()
+        if nodes.constant(self.gemm.clearAccum) != 0:
+            body.insert(0, tirx.IfThenElse(self.gemm.clearAccum, tirx.Evaluate(T.clear(self.gemm.c)), None))
+        block = nodes.scoped(_NAME, product.scratch, nodes.sequence(body))
+        return tirx.PrimFunc([], block).with_attr("global_symbol", _NAME)
+
+    def _factor(self, side: Side, atoms: int, layout_map: Any, thread: Expr) -> Factor:
+        values, region, storage = self.operands[side.name], self.scales[side.name], self._storage(side)
+        first_word = storage.first_word(self.gemm.sfKStart)
+        packing = self._packing(side, atoms, region, storage)
+        scales = Scales(side, region, layout_map.get(region.buffer), storage, packing, first_word, thread)
+        if nodes.is_fragment(values.buffer):
+            return Factor(side, values.buffer, scales)
+        source = SharedOperand(side, values, layout_map.get(values.buffer), self.k_major[side.name], thread)
+        return Factor(side, source, scales)
+
+    def _storage(self, side: Side) -> ScaleStorage:
+        return ScaleStorage.of(self.gemm, self.scales[side.name], side.rows)
+
+    def _fragment_packing(self, side: Side) -> packages.Packing:
+        return layouts.fragment_packing(side, marks.PACKED[side.name] in self.gemm.annotations)
+
+    def _packing(self, side: Side, atoms: int, region: Region, storage: ScaleStorage) -> packages.Packing:
+        if nodes.is_fragment(region.buffer):
+            return self._fragment_packing(side)
+        spare = self.gemm.annotations.get(marks.SCALE_REGISTERS)
+        pitch = nodes.constant(region.buffer.shape[-1])
+        if spare is None or pitch is None or not nodes.is_shared(region.buffer):
+            return packages.per_atom(side)
+
+        def address(row: int, atom: int) -> int:
+            i, j = storage.position(row, atom)
+            return int(i * pitch + j)
+
+        return packages.least_conflicting(side, atoms, int(spare), address)
+
+    def _require_lowerable(self) -> None:
+        gemm = self.gemm
+        dtypes = tuple(str(buffer.dtype) for buffer in (gemm.a, gemm.b, gemm.c))
+        if dtypes != (FP4, FP4, "float32"):
+            raise Refusal(f"mxf4nvf4 expects e2m1 ({FP4}) A and B and a float32 accumulator, got {', '.join(dtypes)}")
+        for name, rows in (("a", int(gemm.m)), ("b", int(gemm.n))):
+            if int(gemm.annotations[f"sf_{name}_granularity_k"]) != 16:
+                raise Refusal(f"mxf4nvf4 has one scale for 16 K elements: set sf_{name}_granularity_k=16")
+            scales = self.scales[name]
+            if str(scales.buffer.dtype) not in ("uint32", "int32"):
+                raise Refusal(f"scale buffer {scales.buffer.name} must be uint32, four UE4M3 scales to a word")
+            is_tile = nodes.is_whole(scales) and len(scales.region) == 2 and scales.buffer.shape[0] == rows
+            if nodes.is_fragment(scales.buffer) and not is_tile:
+                raise Refusal(f"fragment SF{name.upper()} must be a full 2D region with {rows} rows")
+            transposed = nodes.is_shared(self.operands[name].buffer) and not self.k_major[name]
+            if transposed and marks.GATHER not in gemm.annotations:
+                raise Refusal(
+                    f"ldmatrix cannot transpose the nibbles of shared {name.upper()}: store it with K last, "
+                    "or switch on the transposed-operands pass"
+                )
+        for name, region in (("input A", gemm.aRegion), ("output C", gemm.cRegion)):
+            if nodes.is_fragment(region.buffer) and not nodes.is_whole(region):
+                raise Refusal(f"block-scaled GEMM: fragment {name} must be a full region, not a slice")

@@ -1,0 +1,93 @@
+"""The fragment layouts that the MMA needs, and what can be proved about a shared buffer's layout."""
+
+from math import gcd
+
+import tilelang.language as T
+from tilelang import tvm
+from tilelang.cuda.intrinsics.macro.mma_macro_generator import TensorCoreIntrinEmitter
+
+from passes.emitter.nodes import Buffer, Expr, Layout, constant, tirx
+from passes.emitter.packages import Packing
+from passes.emitter.storage import ScaleStorage
+from passes.emitter.tile import ATOM_K, WARP, Side, Tile
+
+
+def accumulator_layout(tile: Tile, buffer: Buffer) -> Layout:
+    """The layout that a dense `T.gemm` gives its accumulator, so that both kinds of GEMM can share one."""
+    dense = TensorCoreIntrinEmitter(
+        accum_dtype="float32",
+        block_row_warps=tile.a.warps,
+        block_col_warps=tile.b.warps,
+        warp_row_tiles=tile.a.warp_rows,
+        warp_col_tiles=tile.b.warp_rows,
+    )
+    return dense.make_mma_store_layout(buffer)
+
+
+def operand_layout(tile: Tile, transposed: bool) -> Layout:
+    """Register A. A thread's nibbles are ordered by atom, then block, then the MMA's four registers."""
+    side = tile.a
+
+    def oriented(first: Expr, second: Expr) -> tuple[Expr, Expr]:
+        return (second, first) if transposed else (first, second)
+
+    def thread(i: Expr, j: Expr) -> Expr:
+        row, k = oriented(i, j)
+        return row // side.warp_rows * WARP + row % 8 * 4 + k % 32 // 8
+
+    def index(i: Expr, j: Expr) -> Expr:
+        row, k = oriented(i, j)
+        block = k // ATOM_K * side.blocks + row % side.warp_rows // 16
+        return block * 32 + k % ATOM_K // 32 * 16 + row % 16 // 8 * 8 + k % 8
+
+    shape = oriented(side.rows, tile.atoms * ATOM_K)
+    return T.Fragment(shape, forward_thread_fn=thread, forward_index_fn=index).replicate(side.other_warps)
+
+
+def fragment_packing(side: Side, packed: bool) -> Packing:
+    """How a scale fragment holds its words. A layout cannot leave holes, so only whole packages are formed."""
+    return Packing(gcd(side.blocks, side.selectors) if packed else 1)
+
+
+def scale_layout(side: Side, storage: ScaleStorage, packing: Packing) -> Layout:
+    """A scale fragment: each word is in every lane from which `packing` lets an MMA select it."""
+    copies = side.selectors // packing.blocks
+    pair = side.block_rows // 8
+    other_stride = side.warps if side.name == "a" else 1
+
+    def thread(i: Expr, j: Expr, replica: Expr = 0) -> Expr:
+        row, _ = storage.meaning(i, j)
+        warp = row // side.warp_rows * side.warp_stride + replica // copies * other_stride
+        selector = replica % copies * packing.blocks + row // side.block_rows % packing.blocks
+        return warp * WARP + row % 8 * 4 + selector * pair + row % side.block_rows // 8
+
+    def index(i: Expr, j: Expr) -> Expr:
+        row, word = storage.meaning(i, j)
+        return row % side.warp_rows // (side.block_rows * packing.blocks) * storage.width + word
+
+    shape, replicas = (side.rows, storage.width), copies * side.other_warps
+    return T.Fragment(shape, forward_thread_fn=thread, forward_index_fn=index, replicate=replicas)
+
+
+def keeps_runs(buffer: Buffer, layout: Layout | None, run: int) -> bool:
+    """Whether every aligned run of `run` elements in a row is provably contiguous and aligned in memory."""
+    shape = [constant(size) or 0 for size in buffer.shape]
+    if not all(shape) or shape[-1] % run or len(buffer.strides) or constant(buffer.elem_offset) != 0:
+        return False
+    if layout is None:
+        return True
+    analyzer = tvm.arith.Analyzer()
+    *outer, chunk, step = (_bound(analyzer, size) for size in [*shape[:-1], shape[-1] // run, run])
+
+    def address(column: Expr) -> Expr:
+        at = dict(zip(layout.get_forward_vars(), [*outer, column], strict=True))
+        return tirx.stmt_functor.substitute(layout.get_linearized_forward_index(), at)
+
+    start, inside = address(chunk * run), address(chunk * run + step)
+    return bool(analyzer.can_prove_equal(inside, start + step) and analyzer.can_prove_equal(start % run, 0))
+
+
+def _bound(analyzer: Expr, size: int) -> Expr:
+    variable = tirx.Var("i", "int32")
+    analyzer.bind(variable, tvm.ir.Range(0, size))
+    return variable

@@ -1,0 +1,10 @@
+"""Annotations through which the rewrites tell the emitter what they decided about one GEMM."""
+
+GATHER = "tilegate.gather"
+"""Shared operands whose K runs down the rows may be gathered nibble by nibble."""
+
+SCALE_REGISTERS = "tilegate.scale_registers"
+"""Scale packages may be regrouped, at a cost of up to this many more registers for each operand."""
+
+PACKED = {"a": "tilegate.packed_sfa", "b": "tilegate.packed_sfb"}
+"""This operand's scale fragment is read by MMAs only, so each word need be in one lane of a quad only."""

@@ -1,0 +1,75 @@
+"""Which scale words share a register.
+
+An MMA reads scales from only half the lanes for A and a quarter for B, chosen by its thread-id operand. One
+register can therefore hold the words of several (block, atom) pairs: a package.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from passes.emitter.nodes import Expr
+from passes.emitter.tile import WARP, Side
+
+BANKS = 32
+
+
+@dataclass(frozen=True)
+class Packing:
+    """A register holds `blocks` blocks, `stride` apart, for each of `atoms` consecutive K atoms."""
+
+    blocks: int
+    stride: int = 1
+    atoms: int = 1
+
+    def registers(self, side: Side) -> int:
+        return -(-side.blocks // self.blocks)
+
+    def register(self, block: Expr) -> Expr:
+        return block // (self.blocks * self.stride) * self.stride + block % self.stride
+
+    def selector(self, block: Expr, atom: int) -> Expr:
+        return block // self.stride % self.blocks * self.atoms + atom % self.atoms
+
+    def word(self, side: Side, register: Expr, lane: Expr) -> tuple[Expr, Expr]:
+        """The row within the warp, and the atom within the package, of the word in `register` of `lane`."""
+        selector = side.selector(lane)
+        block = self.first_block(register) + selector // self.atoms % self.blocks * self.stride
+        if side.blocks % self.blocks:
+            block = block % side.blocks  # No MMA selects the spare lanes of a last register; keep them in bounds.
+        return block * side.block_rows + side.scale_row(lane), selector % self.atoms
+
+    def first_block(self, register: Expr) -> Expr:
+        return register // self.stride * self.stride * self.blocks + register % self.stride
+
+
+def per_atom(side: Side) -> Packing:
+    """Neighbouring blocks of one atom: the packing that keeps the fewest registers live."""
+    return Packing(side.selectors)
+
+
+def least_conflicting(side: Side, atoms: int, spare: int, address: Callable[[int, int], int]) -> Packing:
+    """The packing that takes shared memory the fewest cycles, among those within `spare` more registers.
+
+    `address` gives the word offset of a (row, atom).
+    """
+    limit = per_atom(side).registers(side) + spare
+
+    def cycles(packing: Packing) -> int:
+        total = 0
+        for register in range(packing.registers(side)):
+            words = {address(*packing.word(side, register, lane)) for lane in range(WARP)}
+            total += max(Counter(word % BANKS for word in words).values())
+        return total * atoms // packing.atoms
+
+    return min((packing for packing in _packings(side, atoms) if packing.registers(side) <= limit), key=cycles)
+
+
+def _packings(side: Side, atoms: int) -> Iterator[Packing]:
+    for together in (1, 2, 4):
+        if together <= side.selectors and atoms % together == 0:
+            blocks = side.selectors // together
+            yield Packing(blocks, 1, together)
+            for stride in (2, 4):
+                if blocks > 1 and side.blocks % (blocks * stride) == 0:
+                    yield Packing(blocks, stride, together)

@@ -1,0 +1,59 @@
+"""Where the scale word of a row and a K atom is stored, in either scale layout."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from passes.emitter.nodes import Expr, Region, constant
+from passes.emitter.tile import ATOM_K
+from passes.errors import Refusal
+
+ROW_MAJOR = "rowmajor"
+CHUNK_K_MAJOR = "blockscaled_chunk_kmajor"
+CHUNK_ROWS = 32
+
+
+@dataclass(frozen=True)
+class ScaleStorage:
+    """The scales of `rows` rows, seen as a 2-D array that is `width` words wide.
+
+    Row-major: word `w` of a row is at `[row, w]`. Chunk-K-major: the array, read in row order, holds every row's
+    word 0, then every row's word 1, and so on, with rows 32 apart side by side.
+    """
+
+    rows: int
+    width: int
+    k_major: bool
+    follows_k_start: bool
+
+    @classmethod
+    def of(cls, gemm: Any, region: Region, rows: int) -> "ScaleStorage":
+        layout = gemm.annotations.get("sf_layout", ROW_MAJOR)
+        layout = str(getattr(layout, "value", layout))
+        if layout not in (ROW_MAJOR, CHUNK_K_MAJOR):
+            raise Refusal(f"Unsupported SM120 scale layout {layout!r}: use {ROW_MAJOR!r} or {CHUNK_K_MAJOR!r}")
+        if len(region.region) < 2:
+            raise Refusal(f"block-scaled GEMM: scale buffer {region.buffer.name} must be 2-D, rows by words")
+        atoms = int(gemm.k) // ATOM_K
+        width = max(constant(region.region[-1].extent) or 0, atoms)
+        if layout == ROW_MAJOR:
+            return cls(rows, width, k_major=False, follows_k_start=True)
+        if rows % CHUNK_ROWS:
+            raise Refusal(f"chunk-K-major scales need block M and N in multiples of {CHUNK_ROWS}, got {rows}")
+        # A buffer with just this tile's words leaves k_start nothing to choose.
+        return cls(rows, width, k_major=True, follows_k_start=width > atoms)
+
+    def first_word(self, k_start: Expr) -> Expr:
+        return k_start // ATOM_K if self.follows_k_start else 0
+
+    def position(self, row: Expr, word: Expr) -> tuple[Expr, Expr]:
+        if not self.k_major:
+            return row, word
+        flat = word * self.rows + row % CHUNK_ROWS * (self.rows // CHUNK_ROWS) + row // CHUNK_ROWS
+        return flat // self.width, flat % self.width
+
+    def meaning(self, i: Expr, j: Expr) -> tuple[Expr, Expr]:
+        """The row and word stored at `[i, j]`: the inverse of `position`."""
+        if not self.k_major:
+            return i, j
+        flat, chunks = i * self.width + j, self.rows // CHUNK_ROWS
+        return flat % chunks * CHUNK_ROWS + flat // chunks % CHUNK_ROWS, flat // self.rows

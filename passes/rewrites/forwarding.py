@@ -1,0 +1,133 @@
+"""Lets a GEMM read a shared tile atom by atom instead of through a fragment that only stages it.
+
+This runs before warp specialisation and pipelining, which then see the GEMM as the tile's last reader and
+release its stage accordingly.
+"""
+
+from math import prod
+from typing import Any
+
+from tilelang import tvm
+
+from passes.emitter import marks, nodes
+from passes.emitter.nodes import FP4, Stmt, tirx
+from passes.rewrites.copies import StagingCopy, is_opaque
+from passes.rewrites.pressure import spare_registers
+from passes.rewrites.sites import (
+    COPY,
+    GEMM,
+    Function,
+    Site,
+    Touches,
+    annotated,
+    descendants,
+    edited,
+    op_name,
+    rebuilt,
+    region_argument,
+    replace,
+    replace_owner,
+    sites,
+)
+
+SHARED_LIMIT = 101_376
+_SYNCHRONOUS = (COPY, GEMM, "tl.tileop.gemm", "tl.tileop.fill", "tl.tileop.reduce", "tl.region")
+_READS_STATE = 2
+_OWN_SCHEDULE = ("tl_pipeline_order", "tl_pipeline_stage", "tl_pipeline_group")
+
+
+def forward_fragments(function: Function, target: Any) -> Function:
+    """Forward every scale fragment that can be, then register A where keeping it would risk a spill.
+
+    A register A that fits stays, because it lets the producer refill A's stage during the MMAs.
+    """
+    while found := _next(function, target):
+        function = _forward(function, *found)
+    return function
+
+
+def _next(function: Function, target: Any) -> tuple[StagingCopy, list[Site]] | None:
+    leaves = sites(function)
+    if not any(site.op == GEMM for site in leaves):
+        return None
+    copies = [copy for site in leaves if (copy := StagingCopy.at(site))]
+    for copy in sorted(copies, key=lambda copy: copy.fragment.dtype == FP4):
+        readers = [site for site in leaves if site is not copy.site and copy.fragment in site.touches]
+        if not (readers and _only_stages(function, copy, readers) and _source_lasts(function, leaves, copy, readers)):
+            continue
+        if copy.fragment.dtype != FP4 or any(spare_registers(function, gemm, target) < 0 for gemm in readers):
+            return copy, readers
+    return None
+
+
+def _only_stages(function: Function, copy: StagingCopy, readers: list[Site]) -> bool:
+    """Whether the fragment has no use but as a whole operand of GEMMs by the threads that filled it."""
+    if not all(site.op == GEMM and site.threads == copy.site.threads and _fields(site, copy) for site in readers):
+        return False
+    if any(not nodes.is_whole(getattr(site.node, field)) for site in readers for field in _fields(site, copy)):
+        return False
+    if copy.swapped and copy.fragment.dtype != FP4:
+        return False
+    headers = [getattr(node, part, None) for site in sites(function) for node in site.path for part in _HEADERS]
+    if any(copy.fragment in Touches.of(header) for header in {h for h in headers if h is not None}):
+        return False
+    opaque = is_opaque(function, copy.fragment) or is_opaque(function, copy.source.buffer)
+    return not opaque and copy.fragment.data not in annotated(function)
+
+
+_HEADERS = ("condition", "min", "extent")
+
+
+def _source_lasts(function: Function, leaves: list[Site], copy: StagingCopy, readers: list[Site]) -> bool:
+    """Whether the tile is certain to hold the same data at every reader as at the copy."""
+    parent, depth = copy.site.path[-1], len(copy.site.path)
+    first, last = leaves.index(copy.site), leaves.index(readers[-1])
+    if not isinstance(parent, tirx.SeqStmt) or leaves.index(readers[0]) < first:
+        return False
+    for site in readers:
+        if len(site.path) < depth or not site.path[depth - 1].same_as(parent):
+            return False
+        if any(isinstance(node, tirx.For | tirx.While) for node in site.path[depth:]):
+            return False  # The program keeps the fragment for a whole loop, on purpose.
+    loops = [node for node in copy.site.path if isinstance(node, tirx.For)]
+    if any(key in loop.annotations for loop in loops for key in _OWN_SCHEDULE):
+        return False  # Such a schedule counts the loop's statements.
+    between = leaves[first + 1 : last + 1]
+    if any(copy.site.touches.read & site.touches.written or _may_synchronise(site) for site in between):
+        return False
+    # A tile that lives longer can no longer lend its memory to one that is filled in between.
+    fills = any(nodes.is_shared(b) and b.data in site.touches.written for site in between for b in site.touches.buffers)
+    return not fills or _shared_bytes(function) <= SHARED_LIMIT
+
+
+def _may_synchronise(site: Site) -> bool:
+    """Whether a barrier, or anything as unknown, could let other threads overwrite the tile."""
+    calls = (node for node in descendants(site.stmt) if isinstance(node, tirx.Call))
+    unknown = [call for call in calls if op_name(call) not in _SYNCHRONOUS]
+    effects = [call.op.get_attr("TCallEffectKind") if op_name(call) else None for call in unknown]
+    return any(effect is None or int(effect) > _READS_STATE for effect in effects)
+
+
+def _shared_bytes(function: Function) -> int:
+    shared = filter(nodes.is_shared, Touches.of(function.body).buffers)
+    return sum(prod(nodes.constant(n) or 1 for n in b.shape) * int(tvm.DataType(b.dtype).bits) for b in shared) // 8
+
+
+def _fields(gemm: Site, copy: StagingCopy) -> list[str]:
+    fields = ("aRegion", "sfaRegion", "sfbRegion")
+    return [field for field in fields if getattr(gemm.node, field).buffer.same_as(copy.fragment)]
+
+
+def _forward(function: Function, copy: StagingCopy, readers: list[Site]) -> Function:
+    changes: dict[Stmt, Stmt] = {copy.site.stmt: tirx.Evaluate(0)}
+    for gemm in readers:
+        fields = dict.fromkeys(_fields(gemm, copy), region_argument(copy.source))
+        transposed = "aRegion" in fields and bool(gemm.node.transA) != copy.swapped
+        if "aRegion" in fields:
+            fields["transA"] = tirx.const(transposed, "bool")
+        changes[gemm.stmt] = edited(gemm.stmt, {marks.GATHER: 1} if transposed else {}, **fields)
+
+    def without_fragment(block: Stmt) -> Stmt:
+        return rebuilt(block, alloc_buffers=[own for own in block.alloc_buffers if not own.same_as(copy.fragment)])
+
+    return replace_owner(replace(function, changes), copy.fragment, without_fragment)
