@@ -1,0 +1,1 @@
+"""Reading the CUDA that TileLang generates: a small, regular subset of C++."""

@@ -1,0 +1,43 @@
+"""The one list of checks."""
+
+from collections.abc import Callable, Iterable
+
+from conformance.case import Case
+from conformance.checks.contracts import check_contracts
+from conformance.checks.cuda.expressions import Unreadable
+from conformance.checks.k_atom_loop import check_k_atom_loop
+from conformance.checks.missing_mma import check_missing_mma
+from conformance.checks.register_resident import check_register_resident
+from conformance.checks.scale_reads import check_scale_reads
+from conformance.checks.spill import check_spill
+from runners.bundle import Bundle
+from runners.cubin import CubinError
+from runners.findings import Finding, Kind
+from runners.limits import register_budget, shared_limit
+from runners.ptx import PtxError
+
+Check = Callable[[Case, Bundle], Iterable[Finding]]
+
+CHECKS: dict[str, Check] = {
+    "shared-limit": lambda _, bundle: shared_limit(bundle),
+    "register-budget": lambda _, bundle: register_budget(bundle),
+    "missing-mma": check_missing_mma,
+    "contract": check_contracts,
+    "register-resident": check_register_resident,
+    "k-atom-loop": check_k_atom_loop,
+    "scale-reads": check_scale_reads,
+    "spill": check_spill,
+}
+
+
+def run_checks(case: Case, bundle: Bundle) -> list[Finding]:
+    """Every check's findings, one for each cause. A check that cannot read the code gives `unsupported`."""
+    findings: dict[str, Finding] = {}
+    for name, check in CHECKS.items():
+        try:
+            for finding in check(case, bundle):
+                findings.setdefault(finding.key, finding)
+        except (Unreadable, PtxError, CubinError) as error:
+            finding = Finding(Kind.UNSUPPORTED, f"the {name} check cannot follow this code: {error}", name)
+            findings[finding.key] = finding
+    return list(findings.values())
