@@ -3,3 +3,7 @@
 
 class UsageError(Exception):
     """Wrong usage or environment. The message names the cause and is shown without a traceback."""
+
+
+class BrokenSubject(UsageError):
+    """The TileLang under test cannot be imported."""

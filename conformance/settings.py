@@ -29,4 +29,4 @@ class Settings:
     runner: Runner = Runner.CPU
     strict: bool = True  # quality findings fail
     jobs: int = field(default_factory=default_jobs)
-    timeout: float = 300.0  # seconds for one lowering
+    timeout: float = 180.0  # seconds that one lowering may take; a third of that in CPU time

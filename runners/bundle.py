@@ -14,6 +14,7 @@ class Buffer:
     dtype: str  # TileLang's spelling: "float4_e2m1fn", "uint32", "bfloat16", ...
     shape: tuple[int, ...]  # in elements, so nibbles for FP4
     nbytes: int
+    strides: tuple[int, ...] = ()  # in elements; empty if contiguous
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,120 @@
+"""Worker processes that lower requests with a subject's TileLang."""
+
+import json
+import os
+import queue
+import signal
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from conformance import cache
+from conformance.build.lowered import Lowered, Request
+from conformance.build.toolchain import toolchain
+from conformance.errors import BrokenSubject, UsageError
+from conformance.processes import Children
+from conformance.subjects.subject import Subject
+from runners.findings import Finding, Kind
+from runners.plain import from_plain, to_plain
+
+START_SCRIPT = Path(__file__).parent / "worker" / "start.py"
+# Importing TileLang exports these, and they would point a worker at another TileLang's libraries and headers.
+_INHERITED_PATHS = ("TL_TEMPLATE_PATH", "TL_CUTLASS_PATH", "TVM_LIBRARY_PATH", "TVM_IMPORT_PYTHON_PATH")
+_TIMEOUTS_BEFORE_HASTE = 2
+
+
+def worker_environment() -> dict[str, str]:
+    """Without settings that change what TileLang generates: they are no part of a cache key."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _INHERITED_PATHS and not name.startswith(("TILELANG_", "TL_", "NVCC_"))
+    }
+    paths = [path for path in kept.get("PYTHONPATH", "").split(os.pathsep) if "3rdparty/tvm" not in path]
+    return kept | {
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        "CUDA_HOME": str(toolchain().home),
+        "TILELANG_CACHE_DIR": str(cache.root() / "tilelang"),
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+
+
+class Pool:
+    """Starts a worker whenever all are busy, so the number of calling threads bounds their number."""
+
+    def __init__(self, subject: Subject, children: Children, import_tilelang: bool = True) -> None:
+        self._subject, self._children, self._import_tilelang = subject, children, import_tilelang
+        self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+        self._timeouts = 0
+
+    def lower(self, request: Request) -> Lowered:
+        if self._timeouts >= _TIMEOUTS_BEFORE_HASTE:
+            # A compiler that hangs on every case must not hold a run for hours.
+            request = replace(request, timeout=request.timeout / 6)
+        worker = self._take()
+        answer = worker.ask(to_plain(request))
+        self._idle.put(worker)
+        if "lowered" in answer:
+            return from_plain(Lowered, answer["lowered"])
+        if -answer["died"] in (signal.SIGALRM, signal.SIGPROF):
+            self._timeouts += 1
+            limit = f"{request.timeout:g} s, or {request.timeout / 3:g} s of CPU time"
+            return Lowered(Finding(Kind.TIMEOUT, f"lowering did not end within {limit}", "lowering"))
+        status = answer["died"]
+        how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        return Lowered(Finding(Kind.CRASH, f"the compiler {how}\n{worker.output()}".strip()))
+
+    def release(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().stop()
+
+    def _take(self) -> "_Worker":
+        try:
+            return self._idle.get_nowait()
+        except queue.Empty:
+            return _Worker(self._subject, self._children, self._import_tilelang)
+
+
+class _Worker:
+    def __init__(self, subject: Subject, children: Children, import_tilelang: bool) -> None:
+        self._subject, self._children = subject, children
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by stop)
+        entry = "conformance.build.worker.server:serve"
+        command = [subject.python, "-P", str(START_SCRIPT), entry, json.dumps(import_tilelang), *subject.paths]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
+        self._process = children.start(command, env=worker_environment(), **pipes)
+        try:
+            imported = self._answer()["package"]
+        except UsageError as error:
+            raise BrokenSubject(str(error)) from None
+        if imported and not Path(imported).samefile(subject.package):
+            raise UsageError(f"{subject.python} imports TileLang from {imported}, not from {subject.package}")
+
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        assert self._process.stdin
+        self._log.truncate(0)
+        self._process.stdin.write(json.dumps(request).encode() + b"\n")
+        self._process.stdin.flush()
+        return self._answer()
+
+    def output(self) -> str:
+        """The end of what was printed since the last request."""
+        self._log.seek(0)
+        return "\n".join(self._log.read().decode(errors="replace").splitlines()[-8:])[-1500:]
+
+    def stop(self) -> None:
+        self._children.stop(self._process)
+        for stream in (self._process.stdin, self._process.stdout, self._log):
+            if stream:
+                stream.close()
+
+    def _answer(self) -> dict[str, Any]:
+        assert self._process.stdout
+        line = self._process.stdout.readline()
+        answer: dict[str, Any] = json.loads(line) if line else {"fatal": f"its worker stopped\n{self.output()}"}
+        if "fatal" in answer:
+            raise UsageError(f"TileLang {self._subject.spec or self._subject.version}: {answer['fatal']}".strip())
+        return answer

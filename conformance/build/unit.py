@@ -1,0 +1,130 @@
+"""Many kernels in one translation unit, and each one's own PTX back out of it.
+
+Most of an nvcc call goes into reading headers, so kernels that include exactly the same ones share a call.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_KERNEL = re.compile(r'^extern "C" __global__ void (?:__\w+__\([^)]*\) )*(\w+)\(', re.MULTILINE)
+_DYNAMIC_SHARED = re.compile(r"extern __shared__[^;]*;")
+_LINE_DIRECTIVE = re.compile(r"^[ \t]*#line\b.*$", re.MULTILINE)
+_FILE = "tilegate_kernel.cu"
+_LOC = re.compile(r"\s*\.loc\s+(\d+ \d+ \d+)(?:.*inlined_at (\d+ \d+ \d+))?")
+_DECLARED = re.compile(r"\.(?:entry|func)\s*(?:\([^)]*\))?\s*([\w$]+)|([\w$]+)\s*(?:\[[^=;]*)?[=;]")
+_WORD = re.compile(r"[A-Za-z_$][\w$]*")
+_NUMBERED = re.compile(r"(\$L__BB|__local_depot)\d+")
+
+
+@dataclass(frozen=True)
+class Ptx:
+    text: str
+    cuda_lines: tuple[int, ...]
+
+
+def _body_start(cuda: str) -> int:
+    first = _KERNEL.search(cuda)
+    return first.start() if first else len(cuda)
+
+
+def compatibility(cuda: str) -> tuple[str, ...]:
+    """Kernels may share a unit if this is equal: the text before them, and the declarations that would merge."""
+    return cuda[: _body_start(cuda)], *sorted(set(_DYNAMIC_SHARED.findall(cuda)))
+
+
+def _renames(cuda: str, index: int) -> dict[str, str]:
+    return {name: f"tg{index}x_{name}" for name in _KERNEL.findall(cuda)}
+
+
+def join(sources: Sequence[str]) -> str:
+    """Every kernel keeps its own line numbers, and gets a name of its own."""
+    sources = [_LINE_DIRECTIVE.sub("", cuda) for cuda in sources]
+    prelude = sources[0][: _body_start(sources[0])]
+    parts = [f'#line 1 "{_FILE}"\n{prelude}']
+    for index, cuda in enumerate(sources):
+        names = _renames(cuda, index)
+        parts += [f"#define {old} {new}" for old, new in names.items()]
+        parts += [f'#line {prelude.count(chr(10)) + 1} "{_FILE}"', cuda[_body_start(cuda) :]]
+        parts += [f"#undef {old}" for old in names]
+    return "\n".join(parts) + "\n"
+
+
+@dataclass
+class _Item:
+    """A top-level function or variable of the unit."""
+
+    lines: list[str]
+    cuda_lines: list[int]
+
+    @property
+    def name(self) -> str:
+        declared = _DECLARED.search(" ".join(self.lines[:3]))
+        return (declared[1] or declared[2]) if declared else ""
+
+
+def split(ptx: str, sources: Sequence[str]) -> list[Ptx]:
+    """For each source, its entries and what they refer to, without comments or debug directives."""
+    header, items = _items(ptx)
+    names = [item.name for item in items]
+    known = set(names)
+    uses: dict[str, set[str]] = {name: set() for name in names}
+    for name, item in zip(names, items, strict=True):
+        uses[name] |= known.intersection(_WORD.findall("\n".join(item.lines)))
+    modules = []
+    for index, cuda in enumerate(sources):
+        renames = _renames(cuda, index)
+        needed: set[str] = set()
+        pending = known.intersection(renames.values())
+        while pending:
+            needed |= pending
+            pending = set().union(*(uses[name] for name in pending)) - needed
+        own = [item for name, item in zip(names, items, strict=True) if name in needed]
+        modules.append(_module(header, own, renames))
+    return modules
+
+
+def _module(header: list[str], items: list[_Item], renames: dict[str, str]) -> Ptx:
+    # Labels carry their function's place in the unit.
+    text = _NUMBERED.sub(r"\g<1>0", "\n".join([*header, *(line for item in items for line in item.lines)]))
+    for old, new in renames.items():
+        text = text.replace(f"{len(new)}{new}", f"{len(old)}{old}")  # inside mangled names
+    for old, new in renames.items():
+        text = text.replace(new, old)
+    return Ptx(text + "\n", (*[0] * len(header), *(line for item in items for line in item.cuda_lines)))
+
+
+def _items(ptx: str) -> tuple[list[str], list[_Item]]:
+    own_files = set(re.findall(rf'\.file\s+(\d+)\s+"[^"]*{re.escape(_FILE)}"', ptx))
+    header: list[str] = []
+    items: list[_Item] = []
+    callers: dict[str, int] = {}
+    depth, cuda_line, inside = 0, 0, False
+    for raw in ptx.split("\n"):
+        if location := _LOC.match(raw):
+            file, number, _ = location[1].split()
+            own = int(number) if file in own_files else 0
+            cuda_line = callers[location[1]] = _caller(location[2], callers, own_files) if location[2] else own
+            continue
+        line = (raw if '"' in raw else raw.partition("//")[0]).rstrip()
+        if not line:
+            continue
+        if not inside:
+            if line.lstrip().startswith((".version", ".target", ".address_size")):
+                header.append(line)
+                continue
+            if line.lstrip().startswith(".file"):
+                continue
+            items.append(_Item([], []))
+            cuda_line = 0
+        items[-1].lines.append(line)
+        items[-1].cuda_lines.append(cuda_line)
+        depth += line.count("{") - line.count("}")
+        inside = bool(depth) or line[-1] not in ";}"
+    return header, [item for item in items if ".section" not in item.lines[0]]
+
+
+def _caller(place: str, callers: dict[str, int], own_files: set[str]) -> int:
+    """The kernel's line behind an `inlined_at`, which may itself lie in an inlined function."""
+    file, number, _ = place.split()
+    return callers.get(place, int(number) if file in own_files else 0)

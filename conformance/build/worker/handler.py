@@ -1,0 +1,62 @@
+"""Answering one request."""
+
+import contextlib
+import copy
+import types
+from dataclasses import replace
+from typing import Any
+
+from conformance import arrays
+from conformance.build.lowered import Lowered, Request
+from conformance.build.worker import failures, kernel_file, seeding
+from conformance.build.worker.lowering import lower
+from conformance.build.worker.ptx_file import lower_ptx
+from conformance.case import Data
+
+
+def handle(request: Request) -> Lowered:
+    """Raises only if the patched passes do not fit this TileLang; every other problem is in the answer."""
+    with contextlib.ExitStack() as stack:
+        if request.patched:
+            import passes
+
+            stack.enter_context(passes.patched())
+        try:
+            module = kernel_file.load(request)
+            if hasattr(module, "PTX") and not hasattr(module, request.kernel_name):
+                return _ptx_file(module)
+            program = kernel_file.program(module, request.kernel_name)
+        except BaseException as error:
+            return failures.tracing_failure(error, request.path)
+        try:
+            lowered, device_mod = lower(program, request.trace)
+        except BaseException as error:
+            return failures.compiler_failure(error)
+    try:
+        return _with_data(module, lowered, device_mod) if request.own_data else lowered
+    except BaseException as error:
+        return failures.file_failure(error, request.path or "case")
+
+
+def _with_data(module: types.ModuleType, lowered: Lowered, device_mod: Any) -> Lowered:
+    parameters = lowered.plan.parameters
+    notes: list[str] = []
+    given = kernel_file.call(module, "inputs")
+    if given is None:
+        read = seeding.read_buffers(lowered.plan, device_mod)
+        given, notes = seeding.seeded_inputs(parameters, read, "blockscaled" in lowered.cuda)
+    inputs = copy.deepcopy(arrays.checked_inputs(parameters, given))  # reference() may change what it is given
+    arrays.bind(parameters, Data(inputs), complete=False)
+    expected = kernel_file.call(module, "reference", given)
+    data = kernel_file.checked_data(parameters, inputs, expected, kernel_file.tolerance(module))
+    return replace(lowered, data=arrays.pack_data(data), warnings=tuple(notes))
+
+
+def _ptx_file(module: types.ModuleType) -> Lowered:
+    given = kernel_file.call(module, "inputs") or {}
+    expected = kernel_file.call(module, "reference", copy.deepcopy(given))
+    lowered = lower_ptx(module, (expected or {}) | given)
+    parameters = lowered.plan.parameters
+    inputs = arrays.checked_inputs(parameters, given)
+    data = kernel_file.checked_data(parameters, inputs, expected, kernel_file.tolerance(module))
+    return replace(lowered, data=arrays.pack_data(data))
