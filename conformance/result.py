@@ -34,6 +34,7 @@ class Result:
     built: bool = False  # it lowered and assembled
     executed: bool = False  # it ran to its end
     compared: bool = False  # its outputs were compared with a reference
+    applicable: bool = True  # False if it was built for another part than the device
     code: str = ""  # digest of the CUDA, headers and launch
     error: str = ""  # what is wrong with the kernel file itself, if anything
 

@@ -1,0 +1,42 @@
+"""Every case that tilegate knows, and choosing among them."""
+
+import difflib
+import functools
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from conformance.case import Case
+from conformance.cases import attention, gemm, reject
+from conformance.errors import UsageError
+from conformance.kernel_file import cases_from_files, split_argument
+
+
+@functools.cache
+def all_cases() -> tuple[Case, ...]:
+    return (*gemm.cases(), *attention.cases(), *reject.cases())
+
+
+def select(patterns: Sequence[str] | None = None) -> list[Case]:
+    """The cases whose ids match any of the globs, in catalogue order; all of them if there is no glob."""
+    cases = all_cases()
+    chosen: set[str] = set()
+    for pattern in patterns or ["*"]:
+        matches = {case.id for case in cases if fnmatchcase(case.id, pattern)}
+        if not matches:
+            near = difflib.get_close_matches(pattern, [case.id for case in cases], n=1, cutoff=0.8)
+            hint = f"did you mean {near[0]}?" if near else "`tilegate list` shows the ids"
+            raise UsageError(f"no case matches {pattern!r}; {hint}")
+        chosen |= matches
+    return [case for case in cases if case.id in chosen]
+
+
+def select_with_files(arguments: Sequence[str] | None) -> list[Case]:
+    """Like `select`, but an argument that names a Python file gives that file's case."""
+    files = [argument for argument in arguments or () if _names_a_file(argument)]
+    patterns = [argument for argument in arguments or () if argument not in files]
+    return [*(select(patterns) if patterns or not files else ()), *cases_from_files(files)]
+
+
+def _names_a_file(argument: str) -> bool:
+    path = split_argument(argument)[0]
+    return path.suffix.lower() == ".py" or "/" in argument

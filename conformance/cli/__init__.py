@@ -1,0 +1,38 @@
+"""The `tilegate` command. Modules here import their heavy dependencies inside the command."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from conformance.cli import check, explain, listing, run
+from conformance.errors import UsageError
+from conformance.reports.text import printable
+
+app = typer.Typer(
+    help="Conformance suite and pull-request gate for TileLang's SM120 block-scaled (NVFP4) GEMM.\n\n"
+    "Exit status: 0 nothing wrong; 1 findings or regressions; 2 wrong usage or environment; 3 only incomplete.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(listing.list_cases)
+app.command()(run.run)
+app.command()(check.check)
+app.command()(explain.explain)
+
+
+def main() -> None:
+    # Matrices here are small, and the work is spread over processes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A cancelled CI job unwinds like Ctrl-C, so that no worker is left behind.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        app(prog_name="tilegate")
+    except UsageError as error:
+        print(f"tilegate: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,10 @@
+"""`tilegate list`"""
+
+from conformance.cli.options import Patterns
+
+
+def list_cases(patterns: Patterns = None) -> None:
+    """Print case ids, one a line."""
+    from conformance import catalogue
+
+    print("\n".join(case.id for case in catalogue.select(patterns)))

@@ -1,0 +1,49 @@
+"""Showing and saving the results of `run` and `check`."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from conformance.build.builder import provenance
+from conformance.build.built import Build
+from conformance.case import Case
+from conformance.reports.files import write_report
+from conformance.reports.junit import results_as_junit
+from conformance.reports.terminal import Presentation, print_results
+from conformance.result import Result, write_results
+from conformance.settings import Runner, Settings
+
+
+def title(settings: Settings) -> str:
+    return f"TileLang {settings.subject.version}, {settings.passes} passes"
+
+
+def explain_command(case: Case, settings: Settings) -> str:
+    name = f"{case.path}:{case.kernel_name}".removesuffix(":kernel") if case.path else case.id
+    words = ["tilegate", "explain", name, "--passes", str(settings.passes)]
+    words += ["--tilelang", settings.subject.spec] if settings.subject.spec else []
+    words += ["--runner", str(settings.runner)] if settings.runner != Runner.CPU else []
+    return shlex.join(words)
+
+
+def show(
+    cases: Sequence[Case], builds: Mapping[str, Build], results: Sequence[Result], settings: Settings, verbose: bool
+) -> None:
+    commands = {
+        case.id: explain_command(case, settings)
+        for case, result in zip(cases, results, strict=True)
+        if not result.error
+    }
+    how = Presentation(
+        title(settings), lambda name: builds[name].cuda, lambda name: commands.get(name, ""), settings.strict, verbose
+    )
+    print_results(results, how)
+
+
+def save(results: Sequence[Result], settings: Settings, json: Path | None, junit: Path | None) -> None:
+    versions = provenance(settings)
+    device = next((result.device for result in results if result.device), "")
+    if json:
+        write_results(json, results, versions=versions, passes=settings.passes, runner=settings.runner, device=device)
+    if junit:
+        write_report(junit, results_as_junit(results, {**versions, "runner": str(settings.runner), "device": device}))

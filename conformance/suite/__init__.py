@@ -1,0 +1,6 @@
+"""The matrix as a pytest suite, and the front that the commands use to run it."""
+
+from conformance.suite.front import judge_all
+from conformance.suite.order import Golden
+
+__all__ = ["Golden", "judge_all"]
