@@ -19,8 +19,23 @@ REPAIRS = (
         "fragment-copies",
         "Keep a copy into or out of a fragment with the threads that hold the fragment",
         steps=(
-            before(_SPLIT, "passes.repairs.fragment_copies:pin"),
-            after(_SPLIT, "passes.repairs.fragment_copies:unpin"),
+            before(_SPLIT, "passes.repairs.fragment_copies:mark"),
+            after(_SPLIT, "passes.repairs.fragment_copies:unmark"),
+        ),
+        ops=_BARRIER_OPS,
+    ),
+    Pass(
+        "tile-reuse",
+        "Keep program order for a shared tile that is loaded again after a use, or kept from an earlier iteration",
+        steps=(before(_SPLIT, "passes.repairs.tile_reuse:mark"), after(_SPLIT, "passes.repairs.tile_reuse:unmark")),
+        ops=_BARRIER_OPS,
+    ),
+    Pass(
+        "prelude-order",
+        "Fill fragments before the pipelined loop at the point where the program does",
+        steps=(
+            before(_SPLIT, "passes.repairs.prelude_order:mark"),
+            after(_SPLIT, "passes.repairs.prelude_order:unmark"),
         ),
         ops=_BARRIER_OPS,
     ),
