@@ -37,7 +37,7 @@ class BlockScaledGemm:
             elif self.k_major[side.name]:  # A gather gains nothing from a swizzle.
                 wanted[values] = make_swizzled_layout(values)
             if nodes.is_fragment(scales):
-                layout = layouts.scale_layout(side, self._storage(side), self._fragment_packing(side))
+                layout = self._scale_layout(side)
                 if not wanted.setdefault(scales, layout).is_equal(layout):
                     raise Refusal(
                         f"block-scaled GEMM cannot reuse fragment buffer '{scales.name}' as SFA and SFB, which need "
@@ -60,7 +60,8 @@ class BlockScaledGemm:
         values, region, storage = self.operands[side.name], self.scales[side.name], self._storage(side)
         first_word = storage.first_word(self.gemm.sfKStart)
         packing = self._packing(side, atoms, region, storage)
-        scales = Scales(side, region, layout_map.get(region.buffer), storage, packing, first_word, thread)
+        layout = layout_map.get(region.buffer)
+        scales = Scales(side, region, layout, storage, packing, first_word, thread, self._is_packed(side.name))
         if nodes.is_fragment(values.buffer):
             return Factor(side, values.buffer, scales)
         source = SharedOperand(side, values, layout_map.get(values.buffer), self.k_major[side.name], thread)
@@ -69,12 +70,23 @@ class BlockScaledGemm:
     def _storage(self, side: Side) -> ScaleStorage:
         return ScaleStorage.of(self.gemm, self.scales[side.name], side.rows)
 
-    def _fragment_packing(self, side: Side) -> packages.Packing:
-        return layouts.fragment_packing(side, marks.PACKED[side.name] in self.gemm.annotations)
+    def _is_packed(self, name: str) -> bool:
+        return marks.PACKED[name] in self.gemm.annotations
+
+    def _scale_layout(self, side: Side) -> Layout:
+        buffer, storage = self.scales[side.name].buffer, self._storage(side)
+        if self._is_packed(side.name):
+            return layouts.package_layout(side, buffer)
+        if storage.k_major and side.rows & (side.rows - 1):
+            raise Refusal(
+                f"TileLang cannot lay out the chunk-K-major scale fragment {buffer.name}, whose {side.rows} rows are "
+                "no power of two: fill it with one plain copy and read it only in the GEMM, or use row-major scales"
+            )
+        return layouts.scale_layout(side, storage)
 
     def _packing(self, side: Side, atoms: int, region: Region, storage: ScaleStorage) -> packages.Packing:
-        if nodes.is_fragment(region.buffer):
-            return self._fragment_packing(side)
+        if nodes.is_fragment(region.buffer) and not self._is_packed(side.name):
+            return packages.Packing(blocks=1)
         spare = self.gemm.annotations.get(marks.SCALE_REGISTERS)
         pitch = nodes.constant(region.buffer.shape[-1])
         if spare is None or pitch is None or not nodes.is_shared(region.buffer):
@@ -98,7 +110,7 @@ class BlockScaledGemm:
             if str(scales.buffer.dtype) not in ("uint32", "int32"):
                 raise Refusal(f"scale buffer {scales.buffer.name} must be uint32, four UE4M3 scales to a word")
             is_tile = nodes.is_whole(scales) and len(scales.region) == 2 and scales.buffer.shape[0] == rows
-            if nodes.is_fragment(scales.buffer) and not is_tile:
+            if nodes.is_fragment(scales.buffer) and not (is_tile or self._is_packed(name)):
                 raise Refusal(f"fragment SF{name.upper()} must be a full 2D region with {rows} rows")
             transposed = nodes.is_shared(self.operands[name].buffer) and not self.k_major[name]
             if transposed and marks.GATHER not in gemm.annotations:

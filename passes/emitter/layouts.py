@@ -1,13 +1,10 @@
 """The fragment layouts that the MMA needs, and what can be proved about a shared buffer's layout."""
 
-from math import gcd
-
 import tilelang.language as T
 from tilelang import tvm
 from tilelang.cuda.intrinsics.macro.mma_macro_generator import TensorCoreIntrinEmitter
 
 from passes.emitter.nodes import Buffer, Expr, Layout, constant, tirx
-from passes.emitter.packages import Packing
 from passes.emitter.storage import ScaleStorage
 from passes.emitter.tile import ATOM_K, WARP, Side, Tile
 
@@ -44,29 +41,31 @@ def operand_layout(tile: Tile, transposed: bool) -> Layout:
     return T.Fragment(shape, forward_thread_fn=thread, forward_index_fn=index).replicate(side.other_warps)
 
 
-def fragment_packing(side: Side, packed: bool) -> Packing:
-    """How a scale fragment holds its words. A layout cannot leave holes, so only whole packages are formed."""
-    return Packing(gcd(side.blocks, side.selectors) if packed else 1)
+def scale_layout(side: Side, storage: ScaleStorage) -> Layout:
+    """A scale fragment as the program sees it: a word is in every lane from which an MMA can select it."""
+    lanes = side.block_rows // 8
 
-
-def scale_layout(side: Side, storage: ScaleStorage, packing: Packing) -> Layout:
-    """A scale fragment: each word is in every lane from which `packing` lets an MMA select it."""
-    copies = side.selectors // packing.blocks
-    pair = side.block_rows // 8
-    other_stride = side.warps if side.name == "a" else 1
-
-    def thread(i: Expr, j: Expr, replica: Expr = 0) -> Expr:
+    def thread(i: Expr, j: Expr, replica: Expr) -> Expr:
         row, _ = storage.meaning(i, j)
-        warp = row // side.warp_rows * side.warp_stride + replica // copies * other_stride
-        selector = replica % copies * packing.blocks + row // side.block_rows % packing.blocks
-        return warp * WARP + row % 8 * 4 + selector * pair + row % side.block_rows // 8
+        lane = row % 8 * 4 + row % side.block_rows // 8 + replica % side.selectors * lanes
+        return side.warp(row // side.warp_rows, replica // side.selectors) * WARP + lane
 
     def index(i: Expr, j: Expr) -> Expr:
         row, word = storage.meaning(i, j)
-        return row % side.warp_rows // (side.block_rows * packing.blocks) * storage.width + word
+        return row % side.warp_rows // side.block_rows * storage.width + word
 
-    shape, replicas = (side.rows, storage.width), copies * side.other_warps
+    shape, replicas = (side.rows, storage.width), side.selectors * side.other_warps
     return T.Fragment(shape, forward_thread_fn=thread, forward_index_fn=index, replicate=replicas)
+
+
+def package_layout(side: Side, buffer: Buffer) -> Layout:
+    """A fragment of ready-made packages, indexed by warp, register, lane and word."""
+    return T.Fragment(
+        buffer.shape,
+        forward_thread_fn=lambda warp, _, lane, __, replica=0: side.warp(warp, replica) * WARP + lane,
+        forward_index_fn=lambda _, register, __, word: register * buffer.shape[-1] + word,
+        replicate=side.other_warps,
+    )
 
 
 def keeps_runs(buffer: Buffer, layout: Layout | None, run: int) -> bool:

@@ -7,4 +7,4 @@ SCALE_REGISTERS = "tilegate.scale_registers"
 """Scale packages may be regrouped, at a cost of up to this many more registers for each operand."""
 
 PACKED = {"a": "tilegate.packed_sfa", "b": "tilegate.packed_sfb"}
-"""This operand's scale fragment is read by MMAs only, so each word need be in one lane of a quad only."""
+"""This operand's scale fragment holds ready-made packages, indexed by warp, register, lane and word."""

@@ -47,6 +47,10 @@ def is_whole(region: Region) -> bool:
     )
 
 
+def whole(buffer: Buffer) -> Region:
+    return tirx.BufferRegion(buffer, [tvm.ir.Range(0, size) for size in buffer.shape])
+
+
 def indices(region: Region, row: Expr, column: Expr) -> list[Expr]:
     """The buffer indices of the element that lies `row` and `column` past the start of `region`."""
     *outer, first_row, first_column = (span.min for span in region.region)

@@ -25,6 +25,8 @@ class Scales:
     packing: Packing
     first_word: Expr
     thread: Expr
+    is_packed: bool
+    """The region is a fragment of ready-made packages."""
 
     @cached_property
     def package(self) -> Buffer:
@@ -60,15 +62,20 @@ class Scales:
 
         A word chosen at run time is picked by comparisons, since indexing would put the fragment on the stack.
         """
-        row = self.packing.first_block(register) * self.side.block_rows
+
+        def held(word: Expr) -> Expr:
+            if self.is_packed:
+                return self.region.buffer[0, register, 0, word]
+            return self._stored(register * self.side.block_rows, word)
+
         word = nodes.simplified(self.first_word + atom)
         if isinstance(word, tirx.IntImm):
-            return self._stored(row, word)
+            return held(word)
         known = tvm.arith.Analyzer().modular_set(word)
         first, *others = range(known.base % known.coeff, self.storage.width, known.coeff) or [0]
-        value = self._stored(row, first)
+        value = held(first)
         for other in others:
-            value = tirx.Select(word == other, self._stored(row, other), value)
+            value = tirx.Select(word == other, held(other), value)
         return value
 
     @cached_property

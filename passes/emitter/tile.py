@@ -43,6 +43,10 @@ class Side:
         """Values of the MMA's thread-id operand, and so the blocks whose scale words fit in one register."""
         return WARP // self.block_rows
 
+    def warp(self, share: Expr, replica: Expr) -> Expr:
+        """The `replica`-th of the warps that hold the `share`-th run of rows."""
+        return share * self.warp_stride + replica * (self.warps if self.name == "a" else 1)
+
     def first_row(self, thread: Expr) -> Expr:
         return thread // (WARP * self.warp_stride) % self.warps * self.warp_rows
 

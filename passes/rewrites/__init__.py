@@ -31,7 +31,7 @@ REWRITES = (
     Pass(
         "packed-scale-fragments",
         "Hold a scale fragment that only MMAs read as packages, in up to a quarter of the registers",
-        _early("packed_scales:pack_scale_fragments"),
+        (before("LayoutInference", "passes.rewrites.packed_scales:pack_scale_fragments"),),
         needs=("emitter",),
     ),
     Pass(

@@ -1,4 +1,4 @@
-"""Recognises a statement that fills a whole 2-D fragment from a shared tile and does nothing else."""
+"""Recognises statements that fill a whole 2-D fragment and do nothing else."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +7,31 @@ from tilelang import tvm
 
 from passes.emitter import nodes
 from passes.emitter.nodes import Buffer, Expr, Region, tirx
-from passes.rewrites.sites import COPY, Function, Site, Touches, descendants
+from passes.rewrites.sites import COPY, FILL, Function, Site, Touches, descendants
+
+
+@dataclass(frozen=True)
+class Filling:
+    """`fragment[i, j] = value` for every `i` and `j`, however the program spelt it."""
+
+    site: Site
+    fragment: Buffer
+    axes: tuple[Expr, Expr]
+    value: Expr
+
+    @classmethod
+    def at(cls, site: Site) -> "Filling | None":
+        axes = tirx.Var("i", "int32"), tirx.Var("j", "int32")
+        found = {COPY: _copied, FILL: _filled}.get(site.op, _stored)(site, axes)
+        return found and cls(site, found[0], axes, found[1].astype(found[0].dtype))
+
+    def value_at(self, i: Expr, j: Expr) -> Expr:
+        return tirx.stmt_functor.substitute(self.value, dict(zip(self.axes, (i, j), strict=True)))
 
 
 @dataclass(frozen=True)
 class StagingCopy:
-    """`fragment[i, j] = source[i, j]`, or `source[j, i]` if `swapped`."""
+    """`fragment[i, j] = source[i, j]`, or `source[j, i]` if `swapped`, for a source in shared memory."""
 
     site: Site
     fragment: Buffer
@@ -21,15 +40,18 @@ class StagingCopy:
 
     @classmethod
     def at(cls, site: Site) -> "StagingCopy | None":
-        found = _tile_copy(site.node) if site.op == COPY else _parallel_copy(site.stmt)
-        if found is None:
+        filling = Filling.at(site)
+        if not (filling and isinstance(filling.value, tirx.BufferLoad) and nodes.is_shared(filling.value.buffer)):
             return None
-        fragment, source, swapped = found
-        is_staging = nodes.is_fragment(fragment) and nodes.is_shared(source.buffer)
-        extents = [nodes.constant(span.extent) for span in source.region]
-        shape = [nodes.constant(size) for size in fragment.shape][:: -1 if swapped else 1]
-        fits = len(shape) == 2 and all(shape) and extents == [1] * (len(extents) - 2) + shape
-        return cls(site, *found) if is_staging and fits and fragment.dtype == source.buffer.dtype else None
+        load, outer = filling.value, len(filling.value.indices) - 2
+        for order in (1, -1) if outer >= 0 else ():
+            steps, sizes = [0] * outer + [*filling.axes][::order], [1] * outer + [*filling.fragment.shape][::order]
+            moves = [0 if nodes.constant(size) == 1 else step for step, size in zip(steps, sizes, strict=True)]
+            starts = [nodes.simplified(index - move) for index, move in zip(load.indices, moves, strict=True)]
+            if not any(node in set(filling.axes) for start in starts for node in descendants(start)):
+                source = tirx.BufferRegion(load.buffer, list(map(tvm.ir.Range.from_min_extent, starts, sizes)))
+                return cls(site, filling.fragment, source, order == -1)
+        return None
 
 
 def is_opaque(function: Function, buffer: Buffer) -> bool:
@@ -39,38 +61,49 @@ def is_opaque(function: Function, buffer: Buffer) -> bool:
     return buffer.data in touches.addressed or len(views) > 1
 
 
-def _tile_copy(copy: Any) -> tuple[Buffer, Region, bool] | None:
-    if not nodes.is_whole(tirx.BufferRegion(copy.dst, copy.dst_range)):
-        return None
-    return copy.dst, tirx.BufferRegion(copy.src, copy.src_range), False
+def steers(leaves: list[Site], buffer: Buffer) -> bool:
+    """Whether a condition or a loop bound reads `buffer`."""
+    enclosing = {node for site in leaves for node in site.path}
+    headers = (getattr(node, part, None) for node in enclosing for part in ("condition", "min", "extent"))
+    return any(buffer in Touches.of(header) for header in headers if header is not None)
 
 
-def _parallel_copy(stmt: Any) -> tuple[Buffer, Region, bool] | None:
-    extents = {}
-    while isinstance(stmt, tirx.For) and stmt.kind == tirx.ForKind.PARALLEL and nodes.constant(stmt.min) == 0:
-        extents[stmt.loop_var] = nodes.constant(stmt.extent)
-        stmt = stmt.body
-    if not (isinstance(stmt, tirx.BufferStore) and isinstance(stmt.value, tirx.BufferLoad)):
-        return None
-    fragment, load = stmt.buffer, stmt.value
-    if len(stmt.indices) != 2 or len(load.indices) < 2:
-        return None
-    # An axis of one element has lost its variable, if not its loop.
-    axes = zip(stmt.indices, fragment.shape, strict=True)
-    if any(
-        extents.get(index, 1 if nodes.constant(index) == 0 else None) != nodes.constant(size) for index, size in axes
-    ):
-        return None
-    if stmt.indices[0].same_as(stmt.indices[1]):
-        return None
-    for order in (1, -1):
-        padding = len(load.indices) - 2
-        steps, sizes = [0] * padding + list(stmt.indices)[::order], [1] * padding + list(fragment.shape)[::order]
-        starts = [nodes.simplified(index - step) for index, step in zip(load.indices, steps, strict=True)]
-        if not any(node in extents for start in starts for node in descendants(start)):
-            return fragment, _region(load.buffer, starts, sizes), order == -1
-    return None
+def _shape(buffer: Buffer) -> list[int | None] | None:
+    shape = [nodes.constant(size) for size in buffer.shape]
+    return shape if nodes.is_fragment(buffer) and len(shape) == 2 and all(shape) else None
 
 
-def _region(buffer: Buffer, starts: list[Expr], sizes: list[Expr]) -> Region:
-    return tirx.BufferRegion(buffer, list(map(tvm.ir.Range.from_min_extent, starts, sizes)))
+def _copied(site: Site, axes: tuple[Expr, Expr]) -> Any:
+    copy = site.node
+    shape, source = _shape(copy.dst), tirx.BufferRegion(copy.src, copy.src_range)
+    if not (shape and nodes.is_whole(tirx.BufferRegion(copy.dst, copy.dst_range))):
+        return None
+    if [nodes.constant(span.extent) for span in source.region] != [1] * (len(source.region) - 2) + shape:
+        return None
+    i, j = (0 if size == 1 else axis for axis, size in zip(axes, shape, strict=True))
+    return copy.dst, nodes.element(source, i, j)
+
+
+def _filled(site: Site, axes: tuple[Expr, Expr]) -> Any:
+    fill = site.node
+    return (fill.dst, fill.value) if _shape(fill.dst) and nodes.is_whole(tirx.BufferRegion(fill.dst, fill.region)) else None
+
+
+def _stored(site: Site, axes: tuple[Expr, Expr]) -> Any:
+    stmt, extents = site.stmt, {}
+    while isinstance(stmt, tirx.For) and stmt.kind == tirx.ForKind.PARALLEL and not len(stmt.annotations):
+        if nodes.constant(stmt.min) != 0:
+            return None
+        extents[stmt.loop_var], stmt = nodes.constant(stmt.extent), stmt.body
+    if not (extents and isinstance(stmt, tirx.BufferStore) and (shape := _shape(stmt.buffer))):
+        return None
+    renamed = {}
+    for index, size, axis in zip(stmt.indices, shape, axes, strict=True):
+        if extents.pop(index, None) == size:
+            renamed[index] = axis.astype(index.dtype) if size != 1 else tirx.const(0, index.dtype)
+        elif (size, nodes.constant(index)) != (1, 0):  # An axis of one element may have lost its variable.
+            return None
+    if any(extent != 1 for extent in extents.values()):
+        return None
+    renamed |= {variable: tirx.const(0, variable.dtype) for variable in extents}
+    return stmt.buffer, tirx.stmt_functor.substitute(stmt.value, renamed)

@@ -11,10 +11,11 @@ from tilelang import tvm
 
 from passes.emitter import marks, nodes
 from passes.emitter.nodes import FP4, Stmt, tirx
-from passes.rewrites.copies import StagingCopy, is_opaque
+from passes.rewrites.copies import StagingCopy, is_opaque, steers
 from passes.rewrites.pressure import spare_registers
 from passes.rewrites.sites import (
     COPY,
+    FILL,
     GEMM,
     Function,
     Site,
@@ -31,7 +32,7 @@ from passes.rewrites.sites import (
 )
 
 SHARED_LIMIT = 101_376
-_SYNCHRONOUS = (COPY, GEMM, "tl.tileop.gemm", "tl.tileop.fill", "tl.tileop.reduce", "tl.region")
+_SYNCHRONOUS = (COPY, GEMM, "tl.tileop.gemm", FILL, "tl.tileop.reduce", "tl.region")
 _READS_STATE = 2
 _OWN_SCHEDULE = ("tl_pipeline_order", "tl_pipeline_stage", "tl_pipeline_group")
 
@@ -68,14 +69,8 @@ def _only_stages(function: Function, copy: StagingCopy, readers: list[Site]) -> 
         return False
     if copy.swapped and copy.fragment.dtype != FP4:
         return False
-    headers = [getattr(node, part, None) for site in sites(function) for node in site.path for part in _HEADERS]
-    if any(copy.fragment in Touches.of(header) for header in {h for h in headers if h is not None}):
-        return False
     opaque = is_opaque(function, copy.fragment) or is_opaque(function, copy.source.buffer)
-    return not opaque and copy.fragment.data not in annotated(function)
-
-
-_HEADERS = ("condition", "min", "extent")
+    return not (opaque or copy.fragment.data in annotated(function) or steers(sites(function), copy.fragment))
 
 
 def _source_lasts(function: Function, leaves: list[Site], copy: StagingCopy, readers: list[Site]) -> bool:

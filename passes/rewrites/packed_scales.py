@@ -1,28 +1,86 @@
-"""Stores a scale fragment as packages, in up to a quarter of the registers, when only MMAs read it."""
+"""Replaces a scale fragment that only MMAs read by its packages, which take up to a quarter of the registers.
+
+The new fragment is indexed by warp, register, lane and word. Whatever filled the old one is evaluated for just the
+words that each lane needs, so the scale layout is undone as the fragment is filled.
+"""
 
 from typing import Any
 
-from passes.emitter import marks, nodes
-from passes.emitter.nodes import Buffer
-from passes.rewrites.copies import is_opaque
-from passes.rewrites.sites import GEMM, Function, Site, annotated, edited, replace, sites
+from passes.emitter import marks, nodes, packages
+from passes.emitter.nodes import Buffer, Stmt, tirx
+from passes.emitter.storage import ScaleStorage
+from passes.emitter.tile import WARP, Side, Tile
+from passes.rewrites.copies import Filling, is_opaque, steers
+from passes.rewrites.sites import (
+    GEMM,
+    Function,
+    Site,
+    Touches,
+    annotated,
+    edited,
+    gemms,
+    rebuilt,
+    region_argument,
+    replace,
+    replace_owner,
+    sites,
+)
+
+_FIELDS = {"a": "sfaRegion", "b": "sfbRegion"}
 
 
 def pack_scale_fragments(function: Function, target: Any) -> Function:
     """Fragments that the program reads, computes from other fragments or lays out keep TileLang's layout."""
+    scales = (getattr(site.node, field).buffer for site in gemms(function) for field in _FIELDS.values())
+    for fragment in dict.fromkeys(filter(nodes.is_fragment, scales)):
+        if use := sole_use(function, fragment, target):
+            function = _pack(function, fragment, *use)
+    return function
+
+
+def sole_use(function: Function, fragment: Buffer, target: Any) -> tuple[Side, ScaleStorage] | None:
+    """How GEMMs read `fragment`, if they all agree and nothing else depends on its layout."""
     leaves = sites(function)
-    changes = {}
-    for site in leaves:
+    if fragment.data in annotated(function) or is_opaque(function, fragment) or steers(leaves, fragment):
+        return None
+    uses = set()
+    for site in (site for site in leaves if fragment in site.touches):
         if site.op == GEMM:
-            scales = {"a": site.node.sfaRegion.buffer, "b": site.node.sfbRegion.buffer}
-            packed = {marks.PACKED[name]: 1 for name, buffer in scales.items() if _is_free(function, leaves, buffer)}
-            if packed:
-                changes[site.stmt] = edited(site.stmt, packed)
-    return replace(function, changes)
+            tile = Tile.of(site.node, len(site.threads), target)
+            for side in (tile.a, tile.b):
+                region = getattr(site.node, _FIELDS[side.name])
+                if region.buffer.same_as(fragment):
+                    if not (nodes.is_whole(region) and len(fragment.shape) == 2 and fragment.shape[0] == side.rows):
+                        return None
+                    uses.add((side, ScaleStorage.of(site.node, region, side.rows)))
+        elif not (filling := Filling.at(site)) or any(map(nodes.is_fragment, Touches.of(filling.value).buffers)):
+            return None
+    return uses.pop() if len(uses) == 1 else None
 
 
-def _is_free(function: Function, leaves: list[Site], buffer: Buffer) -> bool:
-    if not nodes.is_fragment(buffer) or buffer.data in annotated(function) or is_opaque(function, buffer):
-        return False
-    others = (site.touches for site in leaves if site.op != GEMM and buffer in site.touches)
-    return all(buffer.data not in use.read and sum(map(nodes.is_fragment, use.buffers)) == 1 for use in others)
+def _pack(function: Function, fragment: Buffer, side: Side, storage: ScaleStorage) -> Function:
+    shape = (side.warps, packages.per_atom(side).registers(side), WARP, storage.width)
+    packed = tirx.decl_buffer(shape, fragment.dtype, fragment.name, scope=fragment.scope())
+    changes: dict[Stmt, Stmt] = {}
+    for site in sites(function):
+        if fragment in site.touches:
+            filling = Filling.at(site)
+            changes[site.stmt] = _refill(filling, packed, side, storage) if filling else _reread(site, packed, side)
+
+    def swap(block: Stmt) -> Stmt:
+        return rebuilt(block, alloc_buffers=[packed if own.same_as(fragment) else own for own in block.alloc_buffers])
+
+    return replace_owner(replace(function, changes), fragment, swap)
+
+
+def _reread(gemm: Site, packed: Buffer, side: Side) -> Stmt:
+    return edited(gemm.stmt, {marks.PACKED[side.name]: 1}, **{_FIELDS[side.name]: region_argument(nodes.whole(packed))})
+
+
+def _refill(filling: Filling, packed: Buffer, side: Side, storage: ScaleStorage) -> Stmt:
+    axes = warp, register, lane, word = [tirx.Var(name, "int32") for name in ("warp", "package", "lane", "word")]
+    row, _ = packages.per_atom(side).word(side, register, lane)
+    stmt = tirx.BufferStore(packed, filling.value_at(*storage.position(warp * side.warp_rows + row, word)), axes)
+    for axis, extent in reversed(list(zip(axes, packed.shape, strict=True))):
+        stmt = tirx.For(axis, 0, extent, tirx.ForKind.PARALLEL, stmt)
+    return stmt

@@ -5,16 +5,15 @@ from typing import Any
 
 from tilelang import tvm
 
-from passes.emitter import marks, nodes
-from passes.emitter.layouts import fragment_packing
+from passes.emitter import nodes, packages
 from passes.emitter.nodes import Buffer, tirx
-from passes.emitter.tile import Tile
+from passes.emitter.tile import WARP, Tile
+from passes.repairs.register_file import WARPGROUP, Launch
+from passes.rewrites.packed_scales import sole_use
 from passes.rewrites.sites import Function, Site, Touches, descendants
 
-REGISTER_FILE = 65536
-THREAD_LIMIT = 255
-PRODUCER_REGISTERS = 128 * 40
-"""Set aside for the warpgroup that warp specialisation may add."""
+PRODUCER_REGISTERS = 40
+"""For each thread of the producer that warp specialisation may add."""
 WORKING_REGISTERS = 48
 """Operands in flight, scale packages, addresses and loop state."""
 
@@ -23,15 +22,18 @@ def spare_registers(function: Function, gemm: Site, target: Any) -> int:
     """The budget less the working set and every fragment that the GEMM's outermost loop uses. May be negative."""
     threads = len(gemm.threads)
     tile = Tile.of(gemm.node, threads, target)
-    copies = {gemm.node.a: tile.a.other_warps}
-    for side, region in ((tile.a, gemm.node.sfaRegion), (tile.b, gemm.node.sfbRegion)):
-        packing = fragment_packing(side, marks.PACKED[side.name] in gemm.node.annotations)
-        copies[region.buffer] = side.other_warps * side.selectors // packing.blocks
     scope = next((node for node in gemm.path if isinstance(node, tirx.For)), gemm.stmt)
     fragments = filter(nodes.is_fragment, Touches.of(scope).buffers)
-    live = sum(-(-_bits(fragment) * copies.get(fragment, 1) // (32 * threads)) for fragment in fragments)
-    budget = (REGISTER_FILE // _blocks_per_sm(function) - PRODUCER_REGISTERS) // threads // 8 * 8
-    return min(budget, THREAD_LIMIT) - WORKING_REGISTERS - live
+    live = {fragment: -(-_bits(fragment) // (32 * threads)) for fragment in fragments}
+    if gemm.node.a in live:
+        live[gemm.node.a] *= tile.a.other_warps
+    for side, scales in ((tile.a, gemm.node.sfaRegion.buffer), (tile.b, gemm.node.sfbRegion.buffer)):
+        if scales in live:
+            words = packages.per_atom(side).registers(side) if sole_use(function, scales, target) else side.blocks
+            live[scales] = words * (nodes.constant(scales.shape[-1]) or 1)
+    blocks = _blocks_per_sm(function)
+    budget = max(Launch(threads + extra, blocks).budget(extra, PRODUCER_REGISTERS) for extra in (WARP, WARPGROUP))
+    return budget - WORKING_REGISTERS - sum(live.values())
 
 
 def _bits(buffer: Buffer) -> int:

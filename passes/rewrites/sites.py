@@ -14,6 +14,7 @@ Function: TypeAlias = Any
 
 GEMM = "tl.tileop.gemm_blockscaled"
 COPY = "tl.tileop.copy"
+FILL = "tl.tileop.fill"
 SLOTS = {"aRegion": 0, "transA": 3, "sfaRegion": 13, "sfbRegion": 14, "sfKStart": 15}
 """Where the fields of a GEMM node are among the arguments of its call."""
 
