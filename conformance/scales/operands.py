@@ -1,0 +1,65 @@
+"""Takes arrays and tensors in, checked, and hands results back as the same kind."""
+
+import numbers
+import sys
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeVar, cast
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from conformance.errors import UsageError
+
+
+class ScaleError(UsageError, ValueError):
+    """An argument has the wrong type, rank, dtype, size or value. The message says which."""
+
+
+class _Shaped(Protocol):
+    @property
+    def shape(self) -> Sequence[int]: ...
+
+
+ArrayOrTensor = TypeVar("ArrayOrTensor", bound=_Shaped)
+
+
+def as_array(name: str, value: Any, rank: int, dtypes: Sequence[str]) -> NDArray[Any]:
+    """`value` in NumPy, with the dtype of the same name, or uint8 for torch's packed FP4."""
+    if not isinstance(value, np.ndarray) and not _is_tensor(value):
+        raise ScaleError(f"{name} must be a NumPy array or a torch tensor, not {type(value).__name__}")
+    if value.ndim != rank:
+        raise ScaleError(f"{name} must have rank {rank}, but has shape {tuple(value.shape)}")
+    if (dtype := str(value.dtype).removeprefix("torch.")) not in dtypes:
+        raise ScaleError(f"{name} must have dtype {' or '.join(dtypes)}, not {dtype}")
+    if 0 in value.shape:
+        raise ScaleError(f"{name} is empty: its shape is {tuple(value.shape)}")
+    if isinstance(value, np.ndarray):
+        return value
+    bits: NDArray[Any] = value.detach().cpu().view(getattr(sys.modules["torch"], _holder(value.itemsize))).numpy()
+    return bits if dtype.endswith("_x2") else bits.view(getattr(ml_dtypes, dtype, dtype))
+
+
+def like(given: ArrayOrTensor, result: NDArray[Any]) -> ArrayOrTensor:
+    """A contiguous copy of `result`: a tensor on the device of `given`, if that is one."""
+    result = np.array(result, order="C")
+    if not _is_tensor(given):
+        return cast(ArrayOrTensor, result)
+    torch = sys.modules["torch"]
+    tensor = torch.from_numpy(result.view(_holder(result.itemsize))).view(getattr(torch, result.dtype.name))
+    return cast(ArrayOrTensor, tensor.to(cast(Any, given).device))
+
+
+def check_size(name: str, value: object, multiple: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) <= 0 or int(value) % multiple:
+        wanted = "a positive integer" if multiple == 1 else f"a positive multiple of {multiple}"
+        raise ScaleError(f"{name} must be {wanted}, not {value!r}")
+
+
+def _is_tensor(value: object) -> bool:
+    # Whoever holds a tensor has imported torch already.
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def _holder(itemsize: int) -> str:
+    return "uint8" if itemsize == 1 else f"int{8 * itemsize}"
