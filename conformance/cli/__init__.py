@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from conformance.cli import check, explain, listing, run
+from conformance.cli import bench, cache, check, doctor, explain, export, gate, listing, merge, replay, run
 from conformance.errors import UsageError
 from conformance.reports.text import printable
 
@@ -22,7 +22,14 @@ app = typer.Typer(
 app.command("list")(listing.list_cases)
 app.command()(run.run)
 app.command()(check.check)
+app.command()(gate.gate)
+app.command()(merge.merge)
 app.command()(explain.explain)
+app.command()(export.export)
+app.command()(replay.replay)
+app.command()(bench.bench)
+app.command()(doctor.doctor)
+app.command()(cache.cache)
 
 
 def main() -> None:

@@ -11,10 +11,3 @@ def write_report(path: Path, text: str) -> None:
         path.write_text(text, encoding="utf-8", errors="backslashreplace")
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from error
-
-
-def require_writable(path: Path) -> None:
-    """Fail before a long run, not after it. An older report is removed, so that it cannot pass for this run's."""
-    write_report(path, "")
-    if path.is_file() and not path.is_symlink():
-        path.unlink()

@@ -20,7 +20,13 @@ _STYLES = {
     Verdict.INCOMPLETE: "yellow",
     Verdict.INAPPLICABLE: "dim",
 }
-_LABEL_STYLES = {"error": "bold red", "warning": "bold yellow", "incomplete": "bold yellow", "known": "cyan"}
+_LABEL_STYLES = {
+    "error": "bold red",
+    "warning": "bold yellow",
+    "incomplete": "bold yellow",
+    "known": "cyan",
+    "waived": "cyan",
+}
 _METRICS = {
     "registers": "registers",
     "spill_store_bytes": "bytes spilled",
@@ -59,10 +65,14 @@ def render(results: Sequence[Result], how: Presentation) -> list[Line]:
 
 def diagnostic(finding: Finding, case: str, cuda: str = "", label: str = "error") -> list[Line]:
     """A finding in the manner of a compiler's error."""
+    return located_diagnostic(finding, case, excerpts(finding, cuda), label)
+
+
+def located_diagnostic(finding: Finding, case: str, places: Sequence[tuple[str, str]], label: str) -> list[Line]:
     summary, _, rest = finding.message.strip().partition("\n")
     rows: list[Line] = [[(f"{label}[{finding.kind}]", _LABEL_STYLES[label]), (f" {case}: ", "bold"), (summary, "")]]
     rows += quoted(rest) if rest else []
-    for place, code in excerpts(finding, cuda):
+    for place, code in places:
         rows += [[("  --> ", "blue"), (place, "")], *(quoted(f"    {code}", "dim") if code else [])]
     return rows
 

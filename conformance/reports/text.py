@@ -17,9 +17,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
 def first_line(text: str, limit: int = 300) -> str:
-    line = text.strip().partition("\n")[0].rstrip()
-    return line if len(line) <= limit else line[: limit - 3] + "..."
+    return shortened(text.strip().partition("\n")[0].rstrip(), limit)
 
 
 def counted(count: int, noun: str) -> str:

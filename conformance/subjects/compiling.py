@@ -14,6 +14,8 @@ from conformance.subjects import git, package, pip, store
 from conformance.subjects.checkout import Checkout
 from conformance.subjects.content import differences
 
+_TOOLKIT = "cuda-toolkit[nvcc,cccl,cudart,nvvm,crt,nvrtc]==13.0.2"
+
 
 def finished(checkout: Checkout) -> Path | None:
     """The package that was built earlier from the same native sources, if any."""
@@ -67,11 +69,21 @@ def _copy(checkout: Checkout, destination: Path) -> None:
         raise UsageError(f"{changed[0]} changed while the checkout was being copied; run the command again")
 
 
-def _make_wheel(workshop: Path, log: Path, reason: str) -> Path:
-    environment = dict(os.environ)
+def _environment(workshop: Path) -> dict[str, str]:
+    """TileLang leaves its CUDA backend out if it finds no toolkit, so it is given one unless the user names another."""
+    environment = {"USE_CUDA": "ON", **os.environ}
+    if "CUDAToolkit_ROOT" not in environment and "WITH_PIP_CUDA_TOOLCHAIN" not in environment:
+        pip.install(_TOOLKIT, workshop / "toolkit", dependencies=True)
+        root = str(workshop / "toolkit/nvidia/cu13")
+        environment |= {"CUDAToolkit_ROOT": root, "WITH_PIP_CUDA_TOOLCHAIN": root}
     if ccache := shutil.which("ccache"):
         for language in ("C", "CXX"):
             environment.setdefault(f"CMAKE_{language}_COMPILER_LAUNCHER", ccache)
+    return environment
+
+
+def _make_wheel(workshop: Path, log: Path, reason: str) -> Path:
+    environment = _environment(workshop)
     command = [*pip.PIP, "wheel", "--verbose", "--no-deps", "--wheel-dir", str(workshop), str(workshop / "source")]
     with log.open("wb") as output:
         done = subprocess.run(

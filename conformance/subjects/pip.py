@@ -26,9 +26,10 @@ def _run(task: str, *arguments: str) -> None:
         raise UsageError(f"pip cannot {task}:\n" + "\n".join(done.stderr.strip().splitlines()[-6:]))
 
 
-def install(requirement: str, folder: Path) -> None:
-    """Install one wheel, named or at a path, without its dependencies."""
-    options = ["--no-deps", "--no-compile", "--only-binary=:all:", "--ignore-installed", "--no-user"]
+def install(requirement: str, folder: Path, *, dependencies: bool = False) -> None:
+    """Install a wheel, named or at a path."""
+    options = ["--no-compile", "--only-binary=:all:", "--ignore-installed", "--no-user"]
+    options += [] if dependencies else ["--no-deps"]
     _run(f"install {requirement}", "install", *options, "--target", str(folder), "--", requirement)
 
 

@@ -1,0 +1,67 @@
+"""`tilegate gate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from conformance.cli import options
+from conformance.settings import Passes, Runner, Settings, default_jobs
+
+MarkdownOption = Annotated[
+    Path | None, typer.Option("--markdown", metavar="FILE", help="Write a report that fits a GitHub comment.")
+]
+HtmlOption = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write one self-contained page.")]
+
+
+def gate(
+    base: Annotated[
+        str,
+        typer.Option(
+            metavar="SPEC",
+            help="TileLang before the change: a version, wheel, package folder, interpreter, checkout or GIT_URL@REF.",
+        ),
+    ],
+    head: Annotated[str, typer.Option(metavar="SPEC", help="TileLang after the change. Its code is executed.")],
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PATTERN|FILE]...", help="Globs over case ids, or kernel files; the whole matrix by default."
+        ),
+    ] = None,
+    passes: options.PassesOption = Passes.STOCK,
+    runner: options.RunnerOption = Runner.CPU,
+    waivers: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of accepted regressions.")] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Judge one share of the cases; `merge` joins the JSON files.")
+    ] = None,
+    fail_fast: Annotated[bool, typer.Option("--fail-fast", help="Stop soon after the first regression.")] = False,
+    no_build: Annotated[
+        bool, typer.Option("--no-build", help="Refuse a checkout whose C++ would have to be built.")
+    ] = False,
+    json: options.JsonOption = None,
+    junit: options.JunitOption = None,
+    markdown: MarkdownOption = None,
+    html: HtmlOption = None,
+    jobs: options.JobsOption = None,
+    timeout: options.TimeoutOption = Settings.timeout,
+) -> None:
+    """Judge a change to TileLang: new faults fail, old ones do not."""
+    from conformance.gate import selection, shards
+    from conformance.gate.run import run_gate
+    from conformance.gate.waivers import read_waivers
+    from conformance.reports.gate import publish
+    from conformance.subjects import resolve
+
+    options.require_writable(json, junit, markdown, html)
+    share = None if shard is None else shards.parse_shard(shard)
+    accepted = read_waivers(waivers) if waivers else ()
+    cases, selectors = selection.select(targets or [])
+    before = resolve(base, may_build=not no_build)
+    after = before if head == base else resolve(head, beside=before, may_build=not no_build)
+    settings = Settings(before, passes, runner, jobs=jobs or default_jobs(), timeout=timeout)
+    comparison = run_gate(
+        cases, settings, after, selectors=selectors, waivers=accepted, shard=share, fail_fast=fail_fast
+    )
+    publish(comparison, json=json, junit=junit, markdown=markdown, html=html)
+    raise typer.Exit(comparison.decision.exit_status)

@@ -1,0 +1,129 @@
+"""The rules: from a case's two results to what changed. Old faults do not block; new ones do."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from conformance.gate.comparison import FEWER_SPILLS, Change, Delta, Harm, Regression
+from conformance.result import Result
+from runners.findings import QUALITY_KINDS, Finding, Kind
+
+_BOOKKEEPING = frozenset({Kind.SNAPSHOT, Kind.STALE_EXPECTATION})
+# With these, which elements come out wrong depends on the schedule and on stray bytes.
+_ERRATIC = frozenset({Kind.RACE, Kind.UNINITIALISED})
+# After these, the values are wrong whatever else the change did.
+_MASKING = (Kind.MISMATCH, Kind.UNINITIALISED, Kind.MISSING_MMA)
+
+
+def weigh(base: Result, head: Result, *, same_compiler: bool = False) -> Delta:
+    regressions = tuple(_regressions(base, head))
+    same_code = same_compiler or (bool(head.code) and head.code == base.code)
+    newly_accepted = head.built and _was_refused(base)
+    unproven = _has(head, Kind.UNSUPPORTED) or (newly_accepted and head.applicable and not head.executed)
+    undecided = unproven and not same_code and not regressions
+    return classified(Delta(base, head, Change.SAME, regressions, _gains(base, head), _limit(head), undecided))
+
+
+def classified(delta: Delta) -> Delta:
+    """`delta` with the change that its other fields imply."""
+    if delta.blocking:
+        change = Change.REGRESSED
+    elif delta.gains and not delta.regressions and not delta.undecided:
+        change = Change.IMPROVED
+    elif (
+        delta.regressions
+        or delta.undecided
+        or delta.base.code != delta.head.code
+        or _keys(delta.base) != _keys(delta.head)
+    ):
+        change = Change.CHANGED
+    else:
+        change = Change.SAME
+    return replace(delta, change=change)
+
+
+def _regressions(base: Result, head: Result) -> Iterator[Regression]:
+    new = _surplus(head, base)
+    if not head.built:
+        # A refusal, however worded, is better than a crash, or than accepting a program that must be refused.
+        if _has(base, Kind.NOT_REJECTED) or (not base.built and _has(base, Kind.CRASH, Kind.TIMEOUT)):
+            new = [finding for finding in new if finding.kind != Kind.REJECTED]
+        elif base.built:
+            new = _findings(head) or [Finding(Kind.REJECTED, "it is refused now")]
+        harm = Harm.NO_LONGER_COMPILES if base.built else Harm.NEW_FINDING
+        yield from (_regression(harm, finding) for finding in new)
+        return
+    if not base.built:  # no code came before this, so it cannot be looser than it was; it has to be right
+        harm = Harm.REFUSAL_LOST if _was_refused(base) else Harm.NEW_FINDING
+        yield from (Regression(harm, finding) for finding in new if finding.kind not in QUALITY_KINDS)
+        return
+
+    if spills := _growth(base, head, "spill_store_bytes"):
+        yield Regression(Harm.MORE_SPILLS, Finding(Kind.SPILL, f"spill stores rose {spills} bytes"))
+        new = [finding for finding in new if finding.kind != Kind.SPILL]
+    yield from (_regression(Harm.NEW_FINDING, finding) for finding in new)
+    if any(finding.kind not in QUALITY_KINDS for finding in new):
+        return
+    if (base.executed and not head.executed) or (base.compared and not head.compared):
+        reason = "its outputs are no longer compared" if head.executed else "it no longer runs to its end"
+        yield Regression(Harm.NO_LONGER_JUDGED, Finding(Kind.UNSUPPORTED, reason))
+    elif not _has(base, *_ERRATIC) and (wrong := _growth(base, head, "wrong_elements")):
+        for finding in [finding for finding in head.findings if finding.kind == Kind.MISMATCH][:1]:
+            message = f"wrong elements rose {wrong}\n{finding.message}"
+            yield Regression(Harm.MORE_WRONG, replace(finding, message=message))
+
+
+def _regression(harm: Harm, finding: Finding) -> Regression:
+    return Regression(Harm.NO_LONGER_JUDGED if finding.kind == Kind.UNSUPPORTED else harm, finding)
+
+
+def _gains(base: Result, head: Result) -> tuple[str, ...]:
+    """A finding is gone only if the head got far enough to show it."""
+    as_far = head.built and head.executed >= base.executed and head.compared >= base.compared
+    if not as_far and base.built and not _has(base, Kind.NOT_REJECTED):
+        return ()
+    gains = [str(finding.kind) for finding in _surplus(base, head)]
+    if Kind.SPILL not in gains and _growth(head, base, "spill_store_bytes"):
+        gains.append(FEWER_SPILLS)
+    return tuple(dict.fromkeys(gains))
+
+
+def _limit(head: Result) -> str:
+    faults = [finding.kind for finding in _findings(head) if finding.kind not in {*QUALITY_KINDS, Kind.NOT_REJECTED}]
+    if Kind.UNSUPPORTED in faults:
+        return Kind.UNSUPPORTED
+    if not head.built or (head.runner != "none" and not head.executed):
+        return str(faults[-1]) if faults else ""
+    return next((str(kind) for kind in _MASKING if kind in faults), "")
+
+
+def _findings(result: Result) -> list[Finding]:
+    return [finding for finding in result.findings if finding.kind not in _BOOKKEEPING]
+
+
+def _keys(result: Result) -> Counter[str]:
+    return Counter(finding.key for finding in _findings(result))
+
+
+def _surplus(result: Result, other: Result) -> list[Finding]:
+    """The findings that `other` has no counterpart for. One old finding excuses only one new one."""
+    spare = _keys(other)
+    surplus = []
+    for finding in _findings(result):
+        spare[finding.key] -= 1
+        if spare[finding.key] < 0:
+            surplus.append(finding)
+    return surplus
+
+
+def _has(result: Result, *kinds: Kind) -> bool:
+    return any(finding.kind in kinds for finding in result.findings)
+
+
+def _was_refused(result: Result) -> bool:
+    return not result.built and all(finding.kind == Kind.REJECTED for finding in _findings(result))
+
+
+def _growth(before: Result, after: Result, metric: str) -> str:
+    old, new = before.metrics.get(metric), after.metrics.get(metric)
+    return f"from {old:,} to {new:,}" if old is not None and new is not None and new > old else ""
