@@ -31,6 +31,8 @@ def function(form: Form) -> Recipe:
     packed, ftz, exact = form.type(), form.flag("ftz"), _FUNCTIONS[form.opcode]
     kind = element(packed)
     compute = on_codes(lambda a: exact(a.astype(np.float64)), [reader(kind, ftz)], writer(kind, ftz=ftz))
+    if kind == "f64" and ftz:  # these forms read and write only the upper word
+        return Recipe((kind,), (kind,), lambda a: compute(a >> 32 << 32) >> 32 << 32)
     return for_each_element(packed, Recipe((kind,), (kind,), compute))
 
 

@@ -10,7 +10,7 @@ from runners.cpu.alu.packed import element, for_each_element, join, spoiled
 from runners.cpu.alu.registry import INTEGERS, ROUNDINGS, Form, Recipe, handles, require, width
 from runners.cpu.alu.rounding import exactly_in_f64, reader, sum_to_odd, writer
 from runners.cpu.alu.undefined import routed
-from runners.formats import FORMATS, TO_INTEGER
+from runners.formats import FORMATS, TO_INTEGER, Format
 
 _INTEGERS = ("u8", "s8", *INTEGERS)
 _FLOATS = ("f16", "bf16", "f32", "f64")
@@ -84,14 +84,32 @@ def float_to_float(form: Form) -> Recipe:
         return Recipe((result,), (source,), lambda a: a)
     read = reader(source, ftz and source == "f32")
     write = writer(result, rounding, ftz=ftz and result == "f32", sat=sat, relu=relu, finite=finite)
+    if source == "f64" and result != source and not sat:
+        return Recipe((result,), (source,), lambda a: _keeping_nan(write(read(a)), a, FORMATS[result]))
     return Recipe((result,), (source,), lambda a: write(to_whole(read(a)) if to_whole else read(a)))
+
+
+def _keeping_nan(codes: Bits, f64: Bits, format: Format) -> Bits:
+    """An f64 NaN keeps its sign and the top of its payload, and becomes quiet."""
+    payload = f64 >> (52 - format.mantissa_bits) & format.nan_code | 1 << (format.mantissa_bits - 1)
+    nan = f64 >> 63 << (format.bits - 1) | (format.largest_code + 1) | payload
+    return np.where(np.isnan(f64.view(np.float64)), nan.astype(format.storage), codes)
 
 
 @handles("cvt", ("tf32",))
 def to_tf32(form: Form) -> Recipe:
     """From f32; `.rna`, `.rn`, `.rz`; `.relu`, `.satfinite`."""
     result, source, rounding = form.type(), form.take(("f32",)), form.take(("rna", "rn", "rz"))
-    write = writer(result, rounding, relu=form.flag("relu"), finite=form.flag("satfinite"))
+    finite = form.flag("satfinite")
+
+    def ties_away(a: Bits) -> Bits:
+        # Integer arithmetic on the code, so a NaN is only truncated.
+        codes = (a + np.isfinite(a.view(np.float32)) * np.uint32(0x1000)) & 0xFFFFE000
+        return codes - ~np.isfinite(codes.view(np.float32)) * np.uint32(0x2000) if finite else codes
+
+    if rounding == "rna":
+        return Recipe((result,), (source,), ties_away)
+    write = writer(result, rounding, relu=form.flag("relu"), finite=finite)
     return Recipe((result,), (source,), lambda a: write(a.view(np.float32)))
 
 

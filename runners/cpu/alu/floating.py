@@ -38,9 +38,9 @@ def _in_float64(opcode: str, rounding: str) -> Compute:
     return lambda *values: function(*[value.astype(np.float64, copy=False) for value in values])
 
 
-def _function(opcode: str, kinds: tuple[str, ...], rounding: str) -> Compute:
+def _function(opcode: str, kinds: tuple[str, ...], rounding: str, ftz: bool) -> Compute:
     native, exact = _OPERATIONS[opcode]
-    if native and rounding == "rn" and set(kinds) in ({"f32"}, {"f64"}):
+    if native and rounding == "rn" and not ftz and set(kinds) in ({"f32"}, {"f64"}):
         return native
     in_float64 = _in_float64(opcode, rounding)
     if kinds[0] != "f64":
@@ -76,7 +76,7 @@ def arithmetic(form: Form) -> Recipe:
     narrow = form.take(("f16", "bf16"), kind) if packed == "f32" and opcode in ("add", "sub", "fma") else kind
     kinds = (narrow,) * (operands - 1) + (kind,)
     compute = on_codes(
-        _function(opcode, kinds, rounding),
+        _function(opcode, kinds, rounding, ftz),
         [reader(each, ftz) for each in kinds],
         writer(kind, rounding, ftz=ftz, sat=sat, relu=relu),
     )

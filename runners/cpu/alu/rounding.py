@@ -17,7 +17,7 @@ from runners.formats import F32, F64, FORMATS
 _F32_NAN = np.uint32(F32.nan_code)
 
 
-def flusher(kind: str) -> Compute:
+def _flusher(kind: str) -> Compute:
     """A function on codes that turns subnormals into zeros of the same sign."""
     format = FORMATS[kind]
     sign = format.storage(1 << (format.bits - 1))
@@ -30,7 +30,7 @@ def reader(kind: str, ftz: bool = False) -> Compute:
     read: Compute = (lambda codes: codes.view(np.float32)) if kind == "f32" else FORMATS[kind].decode
     if not ftz:
         return read
-    flush = flusher(kind)
+    flush = _flusher(kind)
     return lambda codes: read(flush(codes))
 
 
@@ -44,14 +44,18 @@ def writer(
         encode = {"f32": _nearest_f32, "bf16": _nearest_bf16}.get(kind, encode)
     if not (ftz or sat or relu):
         return encode
-    flush = flusher(kind)
+    smallest_normal = 2.0**format.min_exponent
 
     def write(value: Any) -> Bits:
         if sat:
             value = np.where(value > 0, np.minimum(value, 1), 0)
         elif relu:
             value = np.where(value <= 0, 0, value)
-        return flush(encode(value)) if ftz else encode(value)
+        if ftz and np.count_nonzero(np.abs(value) < smallest_normal):
+            # A result is flushed if it is still too small once rounded to full precision.
+            tiny = np.abs(format.decode(encode(value * 2))) < 2 * smallest_normal
+            value = np.where(tiny, value * 0, value)
+        return encode(value)
 
     return write
 
