@@ -15,6 +15,8 @@ from runners.outcome import Memory, Outcome
 from runners.ptx import PtxError, read
 
 TIMEOUT_SECONDS = 30.0
+# Register-budget findings that neither stop a launch nor starve it of registers. The static checks report them.
+_HARMLESS_TO_LAUNCH = ("partial-warpgroup", "direction")
 
 _lock = threading.RLock()
 _children: list[Child] = []  # at most one
@@ -86,5 +88,7 @@ def _reasons_not_to_launch(bundle: Bundle, gpu: Device) -> list[Finding]:
         given = [len(argument.data) for argument in launch.arguments]
         if wanted != given:
             return [Finding(Kind.CRASH, f"{launch.entry} takes parameters of {wanted} bytes, and was given {given}")]
-    # Hopper has more shared memory than SM120, so values can still be checked there.
-    return [*limits.register_budget(bundle), *([] if gpu.stand_in else limits.shared_limit(bundle))]
+    reasons = [finding for finding in limits.register_budget(bundle) if finding.identity not in _HARMLESS_TO_LAUNCH]
+    if gpu.stand_in:  # which runs no `setmaxnreg` and has more shared memory, so values can still be checked
+        return [finding for finding in reasons if finding.kind != Kind.UNSUPPORTED]
+    return reasons + limits.shared_limit(bundle)

@@ -82,7 +82,7 @@ def _groups_of_32(out: Writer, *operands: Sequence[Operand]) -> None:
 
 
 def _widen(out: Writer, nibbles: Operand, scale: str) -> list[str]:
-    """Eight E2M1 values times `scale` / 64, as four f16x2. Spread over a byte, a nibble is an E4M3 of 1/64 its value."""
+    """Eight E2M1 values times `scale` / 64, as four f16x2. Spread over a byte, a nibble is E4M3 for 1/64 of it."""
     word = out.value("mov.b32", text(nibbles))
     pairs = []
     for magnitudes, signs in (

@@ -1,0 +1,186 @@
+"""How well the CPU runner agrees with a GPU, with compute-sanitizer's racecheck and with Nsight Compute.
+
+    python -m benchmarks.gpu_agreement ARCHIVE... [PATTERN...] [--sample N] [--json FILE]
+
+The archives come from `tilegate export`, and carry the CPU runner's results. The exit status is 1 if a verdict differs,
+and 3 if a comparison could not be made. Bank conflicts are reported, and decide nothing.
+"""
+
+import argparse
+import csv
+import glob
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from conformance.errors import UsageError
+from conformance.replay.archive import Entry, load_job
+from conformance.replay.command import exit_with, require_gpu, select
+from conformance.replay.judge import hangs
+from conformance.replay.workers import judge_entries
+from conformance.result import Result, read_results
+from conformance.settings import Runner, default_jobs
+from runners import gpu
+from runners.findings import Kind
+
+TOOL_SECONDS = 240
+NCU_METRICS = {
+    "wavefronts": "memory_l1_wavefronts_shared",
+    "ideal": "memory_l1_wavefronts_shared_ideal",
+    "counter": "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",
+}
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One case, on the CPU and on the GPU."""
+
+    archive: Path
+    entry: Entry
+    on_cpu: Result
+    on_gpu: Result
+
+    def kinds(self, result: Result) -> list[str]:
+        """What running found, as against the static checks."""
+        static = {finding.key for finding in self.entry.static.findings}
+        found = {finding.kind for finding in result.findings if finding.key not in static}
+        return sorted(found - {Kind.STALE_EXPECTATION})
+
+    def state(self, result: Result) -> str:
+        kinds = self.kinds(result)
+        if set(kinds) - {Kind.UNSUPPORTED}:
+            return "not launched" if result is self.on_gpu and hangs(self.entry) else "fault"
+        if not result.executed and not kinds:
+            return "not launched"
+        return "clean" if result.compared and not kinds else "undecided"
+
+    def row(self, **more: Any) -> Row:
+        return {"archive": self.archive.name, "passes": self.entry.passes, "case": self.entry.case, **more}
+
+
+def compare_values(pairs: Sequence[Pair]) -> list[Row]:
+    rows = []
+    for pair in pairs:
+        cpu, device = pair.state(pair.on_cpu), pair.state(pair.on_gpu)
+        agree = None if "undecided" in (cpu, device) else not (device == "fault" and cpu != "fault")
+        kinds = {"cpu_kinds": pair.kinds(pair.on_cpu), "gpu_kinds": pair.kinds(pair.on_gpu)}
+        rows.append(pair.row(cpu=cpu, gpu=device, agree=agree, **kinds))
+    return rows
+
+
+def sample(pairs: Sequence[Pair], count: int) -> list[Pair]:
+    """Every kernel file, and `count` matrix cases at even intervals."""
+    matrix = [pair for pair in pairs if pair.entry.strict]
+    places = sorted({index * len(matrix) // count for index in range(count if matrix else 0)})
+    return [pair for pair in pairs if not pair.entry.strict] + [matrix[place] for place in places]
+
+
+def replay_under(tool: Sequence[str], pairs: Sequence[Pair]) -> tuple[str, bool]:
+    """The tool's output, and whether every case ran to its end. The cases come from one archive."""
+    with tempfile.TemporaryDirectory() as scratch:
+        results = Path(scratch) / "results.json"
+        command = [*tool, sys.executable, "-m", "conformance.replay", "--jobs", "1", "--json", str(results)]
+        command += [str(pairs[0].archive), *(glob.escape(pair.entry.case) for pair in pairs)]
+        if not shutil.which(tool[0]):
+            return f"{tool[0]} is not on the PATH", False
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, timeout=TOOL_SECONDS, check=False)
+        except subprocess.TimeoutExpired:
+            return f"{tool[0]} took over {TOOL_SECONDS} s", False
+        return done.stdout + done.stderr, results.exists() and all(item.executed for item in read_results(results)[0])
+
+
+def compare_races(pair: Pair) -> Row:
+    output, ran = replay_under(["compute-sanitizer", "--tool", "racecheck", "--print-limit", "2"], [pair])
+    summary = re.search(r"RACECHECK SUMMARY:.*\((\d+) errors?", output)
+    cpu = Kind.RACE in pair.kinds(pair.on_cpu)
+    if not (ran and summary):
+        return pair.row(cpu=cpu, racecheck=None, agree=None, output=output[-1500:])
+    seen = int(summary[1]) > 0
+    return pair.row(cpu=cpu, racecheck=seen, agree=cpu == seen, **({} if cpu == seen else {"output": output[:1500]}))
+
+
+def compare_conflicts(pairs: Sequence[Pair]) -> list[Row]:
+    """Wavefronts beyond the ideal are what addresses cause. The hardware's counter adds contention between units."""
+    metrics = ",".join(NCU_METRICS.values())
+    tool = ["ncu", "--clock-control", "none", "--csv", "--page", "raw", "--print-units", "base", "--metrics", metrics]
+    output, ran = replay_under(tool, pairs)
+    table = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
+    launches = [launch for launch in table if launch["ID"]]
+    counts = [len(load_job(pair.archive, pair.entry.job).bundle.launches) for pair in pairs if pair.entry.job]
+    rows = []
+    if not ran or len(launches) != sum(counts):
+        return [pair.row(agree=None, output=output[-1500:]) for pair in pairs]
+    for pair, count in zip(pairs, counts, strict=True):
+        own, launches = launches[:count], launches[count:]
+        total = {
+            name: sum(int(re.match(r"\d*", launch[metric].replace(",", ""))[0] or 0) for launch in own)
+            for name, metric in NCU_METRICS.items()
+        }
+        cpu = pair.on_cpu.metrics.get("bank_conflicts")
+        rows.append(pair.row(cpu=cpu, excess_wavefronts=total["wavefronts"] - total["ideal"], counter=total["counter"]))
+    return rows
+
+
+def show(report: dict[str, list[Row]]) -> None:
+    print("Values")
+    for key, count in sorted(Counter((row["archive"], row["cpu"], row["gpu"]) for row in report["values"]).items()):
+        print("  {}: CPU {}, GPU {}: ".format(*key) + str(count))
+    print("Races")
+    for key, count in Counter((row["cpu"], row["racecheck"]) for row in report["races"]).items():
+        print("  race on the CPU: {}; in racecheck: {}: ".format(*key) + str(count))
+    print("Bank conflicts: CPU runner, excess wavefronts, hardware counter")
+    for row in report["conflicts"]:
+        if "counter" in row:
+            print("  {cpu!s:>9} {excess_wavefronts:>9} {counter:>9}  {passes} {case}".format_map(row))
+    for name, rows in report.items():
+        for row in rows:
+            if not row.get("agree", True):
+                word = "NOT COMPARED" if row["agree"] is None else "DIFFERS"
+                print(word, name, json.dumps({key: value for key, value in row.items() if key != "output"}))
+
+
+def main(options: argparse.Namespace) -> int:
+    archives = select(options.arguments)
+    work = [(path, entry) for path, manifest in archives.items() for entry in manifest.entries if entry.job]
+    if not work or not all(entry.on_cpu for _, entry in work):
+        raise UsageError("the archives must hold cases to launch, exported with --runner cpu")
+    device = require_gpu()
+    print(f"{len(work)} cases on {device.name}", flush=True)
+    results = judge_entries(work, Runner.GPU, options.jobs)
+    pairs = [Pair(path, entry, entry.on_cpu, result) for (path, entry), result in zip(work, results, strict=True)]
+    gpu.release()
+    report: dict[str, list[Row]] = {"values": compare_values(pairs), "races": [], "conflicts": []}
+    if options.sample:
+        ran = [pair for pair in pairs if pair.on_gpu.executed]
+        racy = [pair for pair in ran if Kind.RACE in pair.kinds(pair.on_cpu)]
+        clean = sample([pair for pair in ran if pair.state(pair.on_cpu) == "clean"], options.sample)
+        with ThreadPoolExecutor(options.jobs) as pool:
+            report["races"] = list(pool.map(compare_races, sample(racy, options.sample) + clean))
+        for path in archives:  # one profiler at a time, in the archive's order
+            if chosen := [pair for pair in pairs if pair.archive == path and any(pair is other for other in clean)]:
+                report["conflicts"] += compare_conflicts(chosen)
+    show(report)
+    if options.json:
+        options.json.write_text(json.dumps({"format": 1, "device": device.name, **report}, indent=1))
+    verdicts = {row.get("agree", True) for rows in report.values() for row in rows}
+    return 1 if False in verdicts else 3 if None in verdicts else 0
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("arguments", nargs="+", metavar="ARCHIVE|PATTERN")
+    parser.add_argument("--sample", type=int, default=16, help="racy and clean cases, each, for the two tools; or 0")
+    parser.add_argument("--json", type=Path)
+    parser.add_argument("--jobs", type=int, default=default_jobs())
+    exit_with(lambda: main(parser.parse_intermixed_args()))

@@ -1,0 +1,1 @@
+"""Timing the stock passes against the patched ones on a GPU."""

@@ -1,0 +1,89 @@
+"""What `tilegate replay` and `python -m conformance.replay` both do."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from conformance.errors import UsageError
+from conformance.progress import progress
+from conformance.replay.archive import Manifest, load_job, read_manifest
+from conformance.replay.workers import judge_entries
+from conformance.reports.terminal import Presentation, print_results
+from conformance.reports.text import printable
+from conformance.result import Result, exit_status, write_results
+from conformance.settings import Runner
+from runners import gpu
+from runners.plain import to_plain
+
+
+def replay(arguments: Sequence[str], runner: Runner, jobs: int, json_file: Path | None = None) -> int:
+    """`arguments` are archives, then perhaps patterns. Returns the exit status."""
+    if runner == Runner.NONE:
+        raise UsageError("replay needs --runner gpu or --runner cpu")
+    archives = select(arguments)
+    device = require_gpu().name if runner == Runner.GPU else ""
+    work = [(path, entry) for path, manifest in archives.items() for entry in manifest.entries]
+    results: list[Result] = []
+    with progress("replaying", len(work)) as advance:
+        for result in judge_entries(work, runner, jobs):
+            results.append(result)
+            advance(1)
+    for path, manifest in archives.items():
+        _show(path, manifest, [result for (source, _), result in zip(work, results, strict=True) if source == path])
+    if json_file:
+        described = [
+            to_plain(result) | {"archive": str(path), "tilelang": archives[path].tilelang, "passes": entry.passes}
+            for (path, entry), result in zip(work, results, strict=True)
+        ]
+        sources = {str(path): manifest.provenance for path, manifest in archives.items()}
+        write_results(json_file, described, command="replay", runner=runner, device=device, versions=sources)
+    return exit_status(results)
+
+
+def select(arguments: Sequence[str]) -> dict[Path, Manifest]:
+    """Each archive with its chosen entries. After the first, an argument is a pattern unless it looks like a file."""
+    paths = [text for index, text in enumerate(arguments) if not index or Path(text).is_file() or set(text) & set("./")]
+    patterns = [text for text in arguments if text not in paths]
+    archives = {Path(text): read_manifest(Path(text)) for text in paths}
+    for path, manifest in archives.items():
+        if any(entry.flops for entry in manifest.entries):
+            raise UsageError(f"{path} holds benchmarks; time them with `python -m conformance.bench`")
+    cases = {entry.case for manifest in archives.values() for entry in manifest.entries}
+    chosen: set[str] = set()
+    for pattern in patterns or ["*"]:
+        if not (matches := {case for case in cases if fnmatchcase(case, pattern)}):
+            raise UsageError(f"{pattern!r} is not a file, and matches no case in {', '.join(paths)}")
+        chosen |= matches
+    kept = {path: tuple(entry for entry in whole.entries if entry.case in chosen) for path, whole in archives.items()}
+    return {path: replace(archives[path], entries=entries) for path, entries in kept.items() if entries}
+
+
+def require_gpu() -> gpu.Device:
+    try:
+        return gpu.device()
+    except gpu.NoDevice as error:
+        raise UsageError(str(error)) from error
+
+
+def exit_with(command: Callable[[], int]) -> None:
+    """Ends a stand-alone entry point as `tilegate` ends its commands."""
+    try:
+        sys.exit(command())
+    except UsageError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _show(path: Path, manifest: Manifest, results: Sequence[Result]) -> None:
+    jobs = {entry.case: entry.job for entry in manifest.entries}
+
+    def cuda(case: str) -> str:
+        job = jobs[case]
+        return load_job(path, job).bundle.cuda if job else ""
+
+    title = f"{path.name}: TileLang {manifest.tilelang}, {manifest.entries[0].passes} passes"
+    print_results(results, Presentation(title, cuda, strict=any(entry.strict for entry in manifest.entries)))

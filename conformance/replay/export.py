@@ -1,0 +1,59 @@
+"""Building cases, judging what can be judged here, and writing them to an archive."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from conformance import expectations
+from conformance.build.builder import provenance
+from conformance.build.built import Build
+from conformance.case import Case
+from conformance.errors import UsageError
+from conformance.job import prepare
+from conformance.progress import progress
+from conformance.replay.archive import Entry, writing
+from conformance.result import Result
+from conformance.settings import Runner, Settings
+from conformance.suite import Golden, judge_all
+from runners.findings import Kind
+
+
+def export(cases: Sequence[Case], settings: Settings, path: Path) -> list[Entry]:
+    """With the CPU runner in `settings`, each case runs on it first, so that replay can skip those that hang.
+
+    Matrix cases are judged as `run` judges them, and kernel files as `check` does.
+    """
+    with writing(path, settings.subject.version, provenance(settings), settings.jobs) as archive:
+        builds: dict[str, Build] = {}
+        statics = _static_results(cases, settings, builds)
+        if broken := [f"{result.case}: {result.error}" for result in statics.values() if result.error]:
+            raise UsageError("\n".join(broken))
+        runnable = [case for case in cases if statics[case.id].built and case.refusal is None]
+        screened = judge_all(runnable, settings, builds=builds) if settings.runner == Runner.CPU else []
+        on_cpu = {result.case: result for result in screened}
+        launched = {case.id for case in runnable}
+        known = expectations.load(settings.subject.version, settings.passes)
+        with progress("exporting", len(cases)) as advance:
+            for case in cases:
+                in_matrix, result, stored = case.path is None, on_cpu.get(case.id), None
+                if case.id in launched:
+                    job = prepare(case, builds[case.id])
+                    exact = job.data.exact or bool(
+                        result and result.executed and result.metrics.get("inexact_mmas") == 0
+                    )
+                    stored = archive.store(case.id, job.bundle, replace(job.data, exact=exact), by_digest=in_matrix)
+                listed = known.get(case.id, ()) if in_matrix else ()
+                archive.entries.append(Entry(statics[case.id], settings.passes, stored, result, listed, in_matrix))
+                advance(1)
+    return archive.entries
+
+
+def _static_results(cases: Sequence[Case], settings: Settings, builds: dict[str, Build]) -> dict[str, Result]:
+    """Checks and snapshots. Whether an expectation is stale is for replay to say."""
+    unrun = replace(settings, runner=Runner.NONE)
+    results = judge_all([case for case in cases if case.path is None], unrun, Golden.COMPARE, builds)
+    results += judge_all([case for case in cases if case.path is not None], unrun, builds=builds)
+    return {
+        result.case: replace(result, findings=tuple(f for f in result.findings if f.kind != Kind.STALE_EXPECTATION))
+        for result in results
+    }

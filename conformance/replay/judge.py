@@ -1,0 +1,89 @@
+"""Judging one archived case, to the verdict that `run` or `check` would give."""
+
+import traceback
+from dataclasses import replace
+from pathlib import Path
+
+from conformance import catalogue, expectations
+from conformance.case import Array, Data
+from conformance.errors import UsageError
+from conformance.job import Job, items
+from conformance.replay.archive import Entry, StoredJob, load_job
+from conformance.replay.stored_data import output_digest
+from conformance.result import Result
+from conformance.settings import Runner
+from conformance.verdict import conclude, decided, with_findings
+from runners import gpu
+from runners.bundle import Buffer
+from runners.findings import Finding, Kind
+from runners.outcome import Outcome
+
+_HANGS = (Kind.DEADLOCK, Kind.TIMEOUT)
+
+
+def judge_entry(path: Path, entry: Entry, runner: Runner) -> Result:
+    """Raises UsageError if the archive is damaged or the GPU is gone."""
+    try:
+        result = _run(load_job(path, entry.job), entry, entry.job, runner) if entry.job else entry.static
+    except UsageError:
+        raise
+    except gpu.NoDevice as error:
+        raise UsageError(str(error)) from error
+    except Exception as error:
+        details = "".join(traceback.format_exception(error, limit=-3)).strip()
+        return unjudged(entry, f"tilegate failed on this case, which is a bug in tilegate: {error!r:.200}\n{details}")
+    result = replace(result, runner=str(runner))
+    return expectations.apply(result, entry.known) if entry.strict else decided(result, strict=False)
+
+
+def unjudged(entry: Entry, reason: str) -> Result:
+    return decided(with_findings(entry.static, [Finding(Kind.UNSUPPORTED, reason, "internal error")]), entry.strict)
+
+
+def hangs(entry: Entry) -> list[Finding]:
+    """Why the case must not be launched: what the CPU runner found, or failing that, what the expectations list."""
+    if entry.on_cpu:
+        return [finding for finding in entry.on_cpu.findings if finding.kind in _HANGS]
+    return [Finding(item.kind, item.reason, item.key.partition(":")[2]) for item in entry.known if item.kind in _HANGS]
+
+
+def _run(job: Job, entry: Entry, stored: StoredJob, runner: Runner) -> Result:
+    if runner == Runner.CPU:
+        from runners import cpu
+
+        outcome = cpu.run(job.bundle, job.memory)
+    elif reasons := hangs(entry):
+        note = "not launched, since it does not finish on the CPU runner"
+        outcome = Outcome("gpu", gpu.device().name, finished=False, findings=reasons, warnings=[note])
+    else:
+        outcome = gpu.run(job.bundle, job.memory)
+    data = _with_digested_outputs(job, entry.case, stored, outcome) if outcome.finished else job.data
+    return replace(
+        conclude(entry.static, job.bundle, outcome, data), compared=outcome.finished and _has_reference(stored)
+    )
+
+
+def _has_reference(stored: StoredJob) -> bool:
+    return bool(stored.data.expected or stored.data.digests)
+
+
+def _with_digested_outputs(job: Job, case: str, stored: StoredJob, outcome: Outcome) -> Data:
+    """Digests decide. Where one differs, today's catalogue supplies the elements to show, if it still has the same."""
+    expected = dict(job.data.expected)
+    for place, buffer in enumerate(job.bundle.buffers):
+        if digest := stored.data.digests.get(buffer.name):
+            actual = items(buffer, outcome.buffers[buffer.name])
+            reference = actual if output_digest(buffer, actual) == digest else _from_catalogue(case, buffer, digest)
+            if reference is None:
+                kind = Kind.MISMATCH if job.data.exact or not outcome.stand_in else Kind.UNSUPPORTED
+                message = f"{buffer.name} differs from the reference, of which the archive holds only a digest"
+                outcome.findings.append(Finding(kind, message, f"parameter {place}", buffer.name))
+            else:
+                expected[buffer.name] = reference
+    return replace(job.data, expected=expected)
+
+
+def _from_catalogue(case: str, buffer: Buffer, digest: str) -> Array | None:
+    data = next((item.data for item in catalogue.all_cases() if item.id == case), None)
+    reference = data().expected.get(buffer.name) if data else None
+    return reference if reference is not None and output_digest(buffer, reference) == digest else None

@@ -1,0 +1,40 @@
+"""Judging archived cases in parallel. Each worker has its own GPU process, since the driver compiles on one core."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from pathlib import Path
+
+from conformance.replay.archive import Entry
+from conformance.replay.judge import judge_entry, unjudged
+from conformance.result import Result
+from conformance.settings import Runner
+from runners import gpu
+
+_CASES_PER_WORKER = 4  # fewer do not repay starting one
+_MOST_ON_A_GPU = 16  # each context takes about half a gigabyte of the card
+
+
+def judge_entries(work: Sequence[tuple[Path, Entry]], runner: Runner, jobs: int) -> Iterator[Result]:
+    """One result for each entry, in order."""
+    launches = sum(entry.job is not None for _, entry in work)
+    workers = min(jobs, launches // _CASES_PER_WORKER, _MOST_ON_A_GPU if runner == Runner.GPU else jobs)
+    if workers <= 1:
+        yield from (judge_entry(path, entry, runner) for path, entry in work)
+        return
+    gpu.release()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    context = multiprocessing.get_context("spawn")
+    # An interrupt ends a worker at once and quietly, and its GPU process with it.
+    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
+    with contextlib.ExitStack() as stack:
+        stack.callback(pool.shutdown, cancel_futures=True)
+        futures = [pool.submit(judge_entry, path, entry, runner) for path, entry in work]
+        for (_, entry), future in zip(work, futures, strict=True):
+            try:
+                yield future.result()
+            except BrokenExecutor:
+                yield unjudged(entry, "a worker process died before this case was judged")
