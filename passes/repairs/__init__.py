@@ -70,6 +70,11 @@ REPAIRS = (
         ops=(*_BARRIER_OPS, "tl.set_max_nreg", "tl.no_set_max_nreg"),
     ),
     Pass(
+        "annotated-fragments",
+        "Move a fragment layout that the user gave along with the consumer threads",
+        steps=(after(_SPLIT, "passes.repairs.annotated_fragments:follow_consumers"),),
+    ),
+    Pass(
         "register-budget",
         "Correct or refuse a setmaxnreg plan that would hang or that covers part of a warpgroup",
         steps=(

@@ -23,8 +23,12 @@ _WIDEN_GUARD = f"""\
 """
 
 
+def _template_folder() -> Path:
+    return Path(env.TILELANG_TEMPLATE_PATH or "")
+
+
 def _header_knows_only_sm120a() -> bool:
-    header = Path(env.TILELANG_TEMPLATE_PATH or "") / _HEADER
+    header = _template_folder() / _HEADER
     text = header.read_text() if header.is_file() else ""
     return _ONLY_GUARD in text and "SM121" not in text
 

@@ -7,7 +7,7 @@ from tilelang import tvm
 
 from passes.repairs.register_file import WARP, WARPGROUP, Launch
 from passes.repairs.register_plan import COPYING_PRODUCER, resident_blocks
-from passes.repairs.split import SCOPE, WAIT, Split, change_pipelines, role_of
+from passes.repairs.split import SCOPE, WAIT, Split, as_run_by, change_pipelines, role_of
 from passes.repairs.tree import (
     Node,
     block_with,
@@ -41,16 +41,14 @@ def _shrink(split: Split) -> Node:
 def _depends_on_size(split: Split) -> bool:
     """Whether code that producers run shares out work by thread index itself, rather than leaving it to TileLang."""
 
-    def without_role_tests(stmt: Node) -> Node | None:
-        role = role_of(stmt.condition, split)
-        if role == "consumer":
-            return tirx.Evaluate(0)
-        picks_first_warp = stmt.then_case.same_as(split.producer_loop) and stmt.else_case is None
-        return rewrite(stmt.then_case, tirx.IfThenElse, without_role_tests) if role or picks_first_warp else None
+    def without_warp_test(stmt: Node) -> Node | None:
+        """0.1.16 leaves a loop of nothing but TMA copies to the first warp."""
+        return stmt.then_case if stmt.then_case.same_as(split.producer_loop) and stmt.else_case is None else None
 
+    run_by_producers = rewrite(as_run_by("producer", split.launch.body, split), tirx.IfThenElse, without_warp_test)
     return any(
         node.same_as(split.thread) or (isinstance(node, tirx.For) and "parallel_loop_layout" in node.annotations)
-        for node in nodes(rewrite(split.launch.body, tirx.IfThenElse, without_role_tests))
+        for node in nodes(run_by_producers)
     )
 
 

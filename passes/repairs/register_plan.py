@@ -7,7 +7,7 @@ from tilelang import tvm
 
 from passes.repairs.mma_target import BLOCK_SCALED_MMA
 from passes.repairs.register_file import FEWEST, Launch
-from passes.repairs.split import SCOPE, Split, change_splits, role_of
+from passes.repairs.split import SCOPE, Split, as_run_by, change_splits
 from passes.repairs.tree import (
     Node,
     call_statement,
@@ -58,8 +58,8 @@ def _plan(split: Split) -> Node:
         return split.launch
     if share is not None:
         # setmaxnreg must run once, and the roles must not meet again after it, so they part outside every loop.
-        producer = sequence([call_statement(SET_REGISTERS, kept, 0), _as_run_by("producer", tail, split)])
-        consumer = sequence([call_statement(SET_REGISTERS, share, 1), _as_run_by("consumer", tail, split)])
+        producer = sequence([call_statement(SET_REGISTERS, kept, 0), _own_copy("producer", tail, split)])
+        consumer = sequence([call_statement(SET_REGISTERS, share, 1), _own_copy("consumer", tail, split)])
         branch = tirx.IfThenElse(split.branch.condition, producer, consumer)
         tail = [tirx.AttrStmt(split.scope.node, SCOPE, split.scope.value, branch)]
     return replace(split.launch, top, sequence([*head, call_statement(_NO_PLAN), *tail]))
@@ -81,19 +81,12 @@ def _cut(split: Split) -> tuple[Node, list[Node], list[Node]]:
         (top,) = children(holder)
 
 
-def _as_run_by(role: str, body: list[Node], split: Split) -> Node:
-    def resolve(stmt: Node) -> Node | None:
-        picked = role_of(stmt.condition, split)
-        if picked is None:
-            return None
-        case = stmt.then_case if picked == role else stmt.else_case
-        return tirx.Evaluate(0) if case is None else rewrite(case, tirx.IfThenElse, resolve)
-
+def _own_copy(role: str, body: list[Node], split: Split) -> Node:
     def count_threads(stmt: Node) -> Node | None:
         """The roles now reach a block-wide barrier in different places, which `__syncthreads` does not allow."""
         if op_name(stmt) != _SYNC or len(stmt.value.args) != 1 or not stmt.value.args[0].value.startswith("shared"):
             return None
         return call_statement(_SYNC, stmt.value.args[0], 0, split.producers + split.consumers)
 
-    resolved = rewrite(replace(sequence(body), split.scope, split.scope.body), tirx.IfThenElse, resolve)
+    resolved = as_run_by(role, replace(sequence(body), split.scope, split.scope.body), split)
     return rewrite(resolved, tirx.Evaluate, count_threads)

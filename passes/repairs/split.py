@@ -97,7 +97,7 @@ def find_split(launch: Node) -> Split | None:
 
 
 def role_of(condition: Node, split: Split) -> str | None:
-    """ "producer" or "consumer" if `condition` picks exactly those threads."""
+    """The role, "producer" or "consumer", whose threads `condition` picks exactly."""
     for role, kind, thread, bound in (
         ("producer", tirx.LT, "a", "b"),
         ("consumer", tirx.GE, "a", "b"),
@@ -110,6 +110,19 @@ def role_of(condition: Node, split: Split) -> str | None:
         ):
             return role
     return None
+
+
+def as_run_by(role: str, stmt: Node, split: Split) -> Node:
+    """`stmt` with every test for a role decided."""
+
+    def decide(test: Node) -> Node | None:
+        picked = role_of(test.condition, split)
+        if picked is None:
+            return None
+        case = test.then_case if picked == role else test.else_case
+        return tirx.Evaluate(0) if case is None else as_run_by(role, case, split)
+
+    return rewrite(stmt, tirx.IfThenElse, decide)
 
 
 def is_thread_launch(stmt: Node) -> bool:

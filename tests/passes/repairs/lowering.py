@@ -8,6 +8,9 @@ import tilelang
 from tilelang import tvm
 
 import passes
+from passes.repairs.accesses import accesses
+from passes.repairs.split import ARRIVE, ARRIVE_AFTER_CP_ASYNC, WAIT, find_split, is_thread_launch
+from passes.repairs.tree import children, op_name, statements
 
 _numbers = count()
 
@@ -44,3 +47,27 @@ def after_split(source, only):
         except _Reached as reached:
             return reached.args[0]
     raise AssertionError("the pipeline never got past warp specialisation")
+
+
+def roles(func):
+    """What the producer and the consumer do, in order: barrier operations, and the buffers written by the rest."""
+    split = find_split(next(stmt for stmt in statements(func.body) if is_thread_launch(stmt)))
+    return tuple(list(_events(side, split)) for side in (split.branch.then_case, split.branch.else_case))
+
+
+def _events(stmt, split):
+    for verb, ops in (("wait", [WAIT]), ("arrive", [ARRIVE, ARRIVE_AFTER_CP_ASYNC])):
+        if (slot := split.barrier_of(stmt, *ops)) is not None:
+            yield f"{verb} {slot}"
+            return
+    if op_name(stmt) == "tirx.tvm_storage_sync":
+        yield "sync"
+    elif children(stmt):
+        for child in children(stmt):
+            yield from _events(child, split)
+    elif not isinstance(stmt, tvm.tirx.AllocBuffer):
+        yield from (pointer.name for pointer in accesses(stmt).writes if "phase_cnt" not in pointer.name)
+
+
+def is_left_alone(source, *names):
+    return after_split(source, names).script() == after_split(source, []).script()
