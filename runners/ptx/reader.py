@@ -18,7 +18,8 @@ _LINKAGE = r"(?:\.(?:visible|extern|weak|common)\s+)*"
 _STATEMENT = re.compile(
     rf"""\s*(?:
       (?P<label>[A-Za-z_$%][\w$]*)\s*:(?!:)
-    | (?P<instruction>(?:@\s*(?P<guard>!?\s*[\w$%]+)\s+)?(?P<form>[a-z][\w.:]*)(?P<operands>[^;]*);)
+    | (?P<instruction>(?:@\s*(?P<guard>!?\s*[\w$%]+)\s+)?
+        (?P<form>[a-z][\w.:]*(?:\s+\.[a-zA-Z][\w.:]*)*)(?P<operands>[^;]*);)
     | (?P<brace>[{{}}])
     | (?P<header>\.(?P<key>version|target|address_size)\s+(?P<value>[\w.]+)(?:[ \t]*,[ \t]*\w+)*)
     | (?P<skipped>\.(?:loc|file)\b[^\n]*|\.section\b[^{{]*\{{[^}}]*\}}|\.(?:pragma|alias|callprototype)\b[^;]*;)
@@ -92,7 +93,7 @@ class _Reader:
 
     def _body(self, function: Function, match: re.Match[str]) -> None:
         if match.lastgroup == "instruction":
-            opcode, *modifiers = match["form"].split(".")
+            opcode, *modifiers = "".join(match["form"].split()).split(".")
             guard = match["guard"] and Name(match["guard"].lstrip("! \t"), match["guard"][0] == "!")
             operands = read_operands(match["operands"])
             function.instructions.append(
