@@ -7,10 +7,37 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from conformance.scales import (
+        NVFP4,
+        ScaleError,
+        dequantise_nvfp4,
+        from_chunk_kmajor,
+        from_interleaved,
+        from_scale_words,
+        quantise_nvfp4,
+        to_chunk_kmajor,
+        to_interleaved,
+        to_scale_words,
+    )
     from conformance.simulation import KernelFault, simulate
     from passes import UnsupportedTileLang, patched
 
-__all__ = ["KernelFault", "UnsupportedTileLang", "patched", "simulate"]
+__all__ = [
+    "NVFP4",
+    "KernelFault",
+    "ScaleError",
+    "UnsupportedTileLang",
+    "dequantise_nvfp4",
+    "from_chunk_kmajor",
+    "from_interleaved",
+    "from_scale_words",
+    "patched",
+    "quantise_nvfp4",
+    "simulate",
+    "to_chunk_kmajor",
+    "to_interleaved",
+    "to_scale_words",
+]
 
 _HOMES = {
     "KernelFault": "conformance.simulation",
@@ -21,9 +48,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(_HOMES.get(name, "conformance.scales")), name)
 
 
 def __dir__() -> list[str]:

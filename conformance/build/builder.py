@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from conformance import cache
+from conformance import cache, housekeeping
 from conformance.build import nvcc
 from conformance.build.built import Build
 from conformance.build.lowered import Lowered, Request
@@ -43,6 +43,7 @@ def provenance(settings: Settings) -> dict[str, str]:
 
 def build_all(cases: Sequence[Case], settings: Settings) -> dict[str, Build]:
     """A Build for every case, by id. A case that fails to build has a `failure`; only a broken subject raises."""
+    housekeeping.trim()
     with Children() as children:
         pool = Pool(settings.subject, children, any(map(_needs_tilelang, cases)))
         lowered = _lower_all(cases, settings, pool, children)

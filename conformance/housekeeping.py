@@ -1,0 +1,82 @@
+"""Keeping the cache within its size cap, and emptying it. Only what tilegate put there is touched."""
+
+import contextlib
+import math
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance import cache
+from conformance.errors import UsageError
+
+DEFAULT_LIMIT_MB = 5000
+_SECTIONS = ("entries", "subjects", "logs", "tilelang")
+_IN_USE_SECONDS = 3 * 3600  # a subject used this recently may be serving another run
+
+
+@dataclass(frozen=True)
+class _Item:
+    path: Path
+    nbytes: int
+    last_used: float
+
+
+def limit() -> int:
+    """The cap in bytes, from TILEGATE_CACHE_MB."""
+    text = os.environ.get("TILEGATE_CACHE_MB") or str(DEFAULT_LIMIT_MB)
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return int(float(text) * 1e6)
+    raise UsageError(f"TILEGATE_CACHE_MB is {text!r}; it must be a number of megabytes")
+
+
+def size() -> int:
+    return sum(item.nbytes for item in _items())
+
+
+def trim() -> None:
+    """Drops what was least recently used until the cache fits its cap."""
+    items = sorted(_items(), key=lambda item: item.last_used)
+    excess = sum(item.nbytes for item in items) - limit()
+    for item in items:
+        if excess <= 0:
+            break
+        if not item.path.is_dir():
+            item.path.unlink(missing_ok=True)
+        elif time.time() - item.last_used > _IN_USE_SECONDS:
+            shutil.rmtree(item.path, ignore_errors=True)
+        else:
+            continue
+        excess -= item.nbytes
+
+
+def clear() -> None:
+    for section in _SECTIONS:
+        try:
+            shutil.rmtree(cache.root() / section)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise UsageError(f"cannot clear {cache.root() / section}: {error}") from error
+
+
+def _items() -> list[_Item]:
+    items = []
+    for pattern in ("entries/*/[!.]*", "logs/*.log", "subjects/*/[!.]*"):
+        for path in cache.root().glob(pattern):
+            with contextlib.suppress(OSError):  # another run may be trimming too
+                status = (path / "seal" if path.is_dir() else path).stat()
+                items.append(_Item(path, _folder_bytes(path) if path.is_dir() else status.st_size, status.st_mtime))
+    return items
+
+
+def _folder_bytes(folder: Path) -> int:
+    """A sealed folder does not change, so its size is counted once."""
+    note = folder / "bytes"
+    with contextlib.suppress(OSError, ValueError):
+        return int(note.read_text())
+    total = sum(Path(parent, name).lstat().st_size for parent, _, names in os.walk(folder) for name in names)
+    note.write_text(str(total))
+    return total

@@ -1,0 +1,106 @@
+"""Sessions for users and CI. Arguments after `--` go to the command."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).parent
+PINS = ("tilelang==0.1.16", "torch==2.13.0")
+TILEGATE = ("python", "-m", "conformance")
+
+nox.options.reuse_venv = "yes"
+nox.options.sessions = ["lint", "tests", "lower"]
+
+
+def install(session: nox.Session, extras: str = "") -> None:
+    """Installs only when the requirements changed. With --no-venv, the current environment is used as it is."""
+    if session.venv_backend == "none":
+        return
+    arguments = (*PINS, "--editable", f".[{extras}]" if extras else ".")
+    wanted = hashlib.sha256(repr((arguments, ROOT)).encode() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    stamp = Path(session.virtualenv.location) / "tilegate-requirements"
+    if not stamp.exists() or stamp.read_text() != wanted:
+        session.install(*arguments)
+        stamp.write_text(wanted)
+
+
+def tilegate(session: nox.Session, *arguments: str) -> None:
+    """Runs the command in the caller's folder. nox would turn its exit status into 1, so that is passed on here."""
+    install(session)
+    with session.chdir(session.invoked_from):
+        try:
+            session.run(*TILEGATE, *arguments, *session.posargs, env={"PYTHONPATH": str(ROOT)})
+        except nox.command.CommandFailed as failure:
+            raise SystemExit(getattr(failure, "return_code", None) or 1) from None
+
+
+@nox.session
+def lower(session: nox.Session) -> None:
+    """Lower the matrix through the patched passes, check the code, and run it on the CPU."""
+    tilegate(session, "run")
+
+
+@nox.session
+def gpu(session: nox.Session) -> None:
+    """Run the matrix on an SM120 or Hopper GPU."""
+    tilegate(session, "run", "--runner", "gpu")
+
+
+@nox.session
+def gate(session: nox.Session) -> None:
+    """Judge a change to TileLang: nox -s gate -- --base SPEC --head SPEC"""
+    tilegate(session, "gate")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Test tilegate itself."""
+    install(session, "test")
+    session.run("python", "-m", "pytest", "-q", "-n", "auto", "--dist", "loadfile", "-m", "not peers", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff on all code, strict mypy on the source, and the direction of imports."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def mutants(session: nox.Session) -> None:
+    """Plant faults in a copy of TileLang and see the gate stop each."""
+    install(session)
+    session.run("python", "-m", "mutants", *session.posargs)
+
+
+@nox.session
+def speed(session: nox.Session) -> None:
+    """Measure tilegate beside a plain loop that does the same work."""
+    install(session, "speed")
+    session.run("python", "-m", "benchmarks.speed", *session.posargs)
+
+
+@nox.session
+def wheel(session: nox.Session) -> None:
+    """Build the wheel, install it outside the checkout, and use it from there."""
+    install(session)
+    kernel, case = str(ROOT / "tests/kernels/register_a.py"), "gemm-rega-pr3286-bench-row"
+    with tempfile.TemporaryDirectory() as scratch:
+        pip = ("python", "-m", "pip", "--quiet")
+        session.run(*pip, "wheel", "--no-deps", "--wheel-dir", scratch, str(ROOT))
+        session.run(*pip, "install", "--no-deps", "--target", f"{scratch}/site", *map(str, Path(scratch).glob("*.whl")))
+        with session.chdir(scratch):
+
+            def installed(*arguments: str) -> str:
+                command = ("python", f"{scratch}/site/bin/tilegate", *arguments)
+                return str(session.run(*command, env={"PYTHONPATH": f"{scratch}/site"}, silent=True))
+
+            if "no snapshots" in installed("run", case):
+                session.error("the wheel lacks its snapshots")
+            installed("check", kernel)
+            installed("gate", "--base", "0.1.16", "--head", "0.1.16", case)
