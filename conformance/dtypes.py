@@ -60,7 +60,7 @@ def values(stored: Array, dtype: str) -> Array:
         return codes(stored, dtype)
     import ml_dtypes
 
-    return codes(stored, dtype).view(getattr(ml_dtypes, canonical(dtype))).astype(np.float32)
+    return np.asarray(codes(stored, dtype).view(getattr(ml_dtypes, canonical(dtype))), np.float32)
 
 
 def canonical(dtype: str) -> str:

@@ -55,7 +55,7 @@ def _entry(code: ptx.Module, name: str | None) -> ptx.Function:
 
 def _extents(launch: Mapping[str, Any], key: str, tag: str) -> dict[str, int]:
     given = launch.get(key)
-    sizes = list(given) if isinstance(given, list | tuple) else [given]
+    sizes: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not 1 <= len(sizes) <= 3 or not all(isinstance(size, numbers.Integral) and int(size) > 0 for size in sizes):
         raise FileError(f"LAUNCH[{key!r}] is {given!r}; it must be one to three positive whole numbers")
     return {f"{tag}.{axis}": int(size) for axis, size in zip("xyz", sizes, strict=False)}

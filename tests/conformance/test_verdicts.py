@@ -1,0 +1,106 @@
+"""Comparison, verdicts and expectations, on outcomes written out by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from conformance import expectations
+from conformance.case import Data, Tolerance
+from conformance.errors import UsageError
+from conformance.expectations import Known
+from conformance.result import Result, Verdict, exit_status, read_results, write_results
+from conformance.verdict import conclude, decided
+from runners.bundle import Buffer, Bundle
+from runners.findings import Finding, Kind
+from runners.outcome import Outcome
+
+BUNDLE = Bundle("sm_120a", "mma.block_scale", b"", (Buffer("C", "float32", (2,), 8),), ())
+STATIC = Result("case", Verdict.PASS, built=True)
+POISON = np.uint32([0xFFFFFFFF]).view(np.float32)[0]
+RACE, SPILL = Finding(Kind.RACE, "a race", "old"), Finding(Kind.SPILL, "a spill")
+
+
+def judged(actual, expected, tolerance=None, exact=False, **outcome):
+    ran = Outcome("cpu", "CPU", True, {"C": np.array(actual, np.float32).view(np.uint8)}, **outcome)
+    return conclude(STATIC, BUNDLE, ran, Data({}, {"C": np.array(expected, np.float32)}, tolerance, exact))
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "tolerance", "wrong"),
+    [
+        ([1, -0.0], [1, 0.0], None, 0),
+        ([1, np.nextafter(np.float32(2), 3)], [1, 2], None, 1),
+        ([np.nan, np.inf], [np.nan, np.inf], None, 0),
+        ([POISON, 1], [np.nan, 1], None, 1),
+        ([1.05, 2], [1, 2], Tolerance(rtol=0.1), 0),
+        ([1.2, np.nan], [1, 2], Tolerance(rtol=0.1), 2),
+        ([5, -np.inf], [np.inf, np.inf], Tolerance(rtol=0.1), 2),
+    ],
+)
+def test_comparison(actual, expected, tolerance, wrong):
+    result = judged(actual, expected, tolerance)
+    assert (result.metrics["wrong_elements"], result.verdict) == (wrong, Verdict.FAIL if wrong else Verdict.PASS)
+
+
+def test_an_unwritten_element_is_wrong_whatever_it_holds():
+    result = judged([1, 2], [1, 2], written={"C": np.arange(8) < 4})
+    assert "C[1] was never written" in result.findings[0].message
+
+
+def test_a_difference_on_hopper_counts_only_for_exact_inputs():
+    assert judged([1, 3], [1, 2], stand_in=True).verdict == Verdict.INCOMPLETE
+    assert judged([1, 3], [1, 2], exact=True, stand_in=True).verdict == Verdict.FAIL
+
+
+def test_a_run_that_stops_silently_is_no_pass():
+    assert conclude(STATIC, BUNDLE, Outcome("cpu", "CPU", False), Data({})).verdict == Verdict.INCOMPLETE
+
+
+def test_another_part_is_inapplicable_and_exits_0():
+    result = conclude(STATIC, BUNDLE, Outcome("gpu", "a card", False, applicable=False), Data({}))
+    assert (result.verdict, exit_status([result])) == (Verdict.INAPPLICABLE, 0)
+
+
+def test_quality_findings_fail_only_when_strict():
+    loose = replace(STATIC, findings=(SPILL,))
+    assert (decided(loose).verdict, decided(loose, strict=False).verdict) == (Verdict.FAIL, Verdict.PASS)
+
+
+@pytest.mark.parametrize(
+    ("runner", "findings", "verdict"),
+    [
+        ("cpu", [RACE, SPILL], Verdict.KNOWN),
+        ("cpu", [RACE, SPILL, replace(RACE, identity="new")], Verdict.FAIL),
+        ("cpu", [SPILL], Verdict.FAIL),
+        ("cpu", [RACE, SPILL, Finding(Kind.UNSUPPORTED, "wgmma")], Verdict.INCOMPLETE),
+        ("none", [SPILL], Verdict.KNOWN),
+        ("none", [], Verdict.FAIL),
+        ("gpu", [SPILL, Finding(Kind.MISMATCH, "the race's effect")], Verdict.KNOWN),
+    ],
+)
+def test_known_means_exactly_the_listed_findings(runner, findings, verdict):
+    result = replace(STATIC, findings=tuple(findings), runner=runner)
+    assert expectations.apply(result, [Known("race:old", "why"), Known("spill", "why")]).verdict == verdict
+
+
+def test_a_known_spill_does_not_excuse_a_mismatch_on_a_gpu():
+    result = replace(STATIC, findings=(SPILL, Finding(Kind.MISMATCH, "wrong")), runner="gpu")
+    assert expectations.apply(result, [Known("spill", "why")]).verdict == Verdict.FAIL
+
+
+def test_a_misspelt_expectation_is_an_error(tmp_path):
+    path = tmp_path / "expectations.toml"
+    seen = 'tilelang = ["1"]\npasses = ["stock"]\nfindings = ["rase"]\ncases = ["a"]'
+    path.write_text(f'format = 1\n[[fault]]\nreason = "why"\n[[fault.seen]]\n{seen}')
+    with pytest.raises(UsageError, match="rase"):
+        expectations.load("1", "stock", path)
+
+
+def test_results_survive_their_file_and_a_later_format_is_refused(tmp_path):
+    path, stored = tmp_path / "results.json", [judged([1, 3], [1, 2])]
+    write_results(path, stored)
+    assert read_results(path)[0] == stored
+    path.write_text('{"format": 2, "results": []}')
+    with pytest.raises(UsageError, match="format 2"):
+        read_results(path)
