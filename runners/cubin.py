@@ -18,11 +18,15 @@ class CubinError(ValueError):
 
 def count_opcodes(cubin: bytes, entry: str) -> dict[str, int]:
     """How many LDL, STL and USETMAXREG instructions the kernel `entry` has, the functions it calls included."""
-    text = _section(cubin, f".text.{entry}")
+    text = machine_code(cubin, entry)
     if len(text) % _INSTRUCTION_BYTES:
         raise CubinError(f"the code of {entry} is not made of {_INSTRUCTION_BYTES}-byte instructions")
     opcodes = np.frombuffer(text, "<u2")[:: _INSTRUCTION_BYTES // 2] & 0xFFF
     return {name: int(np.count_nonzero(opcodes == opcode)) for name, opcode in _OPCODES.items()}
+
+
+def machine_code(cubin: bytes, entry: str) -> bytes:
+    return _section(cubin, f".text.{entry}")
 
 
 def _section(cubin: bytes, name: str) -> bytes:

@@ -1,0 +1,34 @@
+"""The baseline for `benchmarks.speed`: lower a case, call nvcc on it alone, and go on to the next.
+
+    python -m benchmarks.plain_loop FOLDER WORKERS CASE...
+
+leaves each case's cubin and ptxas report in FOLDER.
+"""
+
+import multiprocessing
+import subprocess
+import sys
+from pathlib import Path
+
+import passes
+from conformance import catalogue
+from conformance.build.lowered import Request
+from conformance.build.nvcc import nvcc_command
+from conformance.build.worker import kernel_file
+from conformance.build.worker.lowering import lower
+from conformance.build.worker.nvcc_options import package_folder
+
+
+def build(source: str, stem: Path) -> None:
+    with passes.patched():
+        lowered, _ = lower(kernel_file.program(kernel_file.load(Request(source)), "kernel"))
+    Path(f"{stem}.cu").write_text(lowered.cuda)
+    command = [*nvcc_command(lowered, str(package_folder())), "--cubin", "-Xptxas=-v", "-o", f"{stem}.cubin"]
+    report = subprocess.run([*command, f"{stem}.cu"], check=True, capture_output=True, text=True)
+    Path(f"{stem}.log").write_text(report.stdout + report.stderr)
+
+
+if __name__ == "__main__":
+    folder, workers, *ids = sys.argv[1:]
+    with multiprocessing.get_context("fork").Pool(int(workers)) as pool:
+        pool.starmap(build, [(case.source, Path(folder, case.id)) for case in catalogue.select(ids)], chunksize=1)
