@@ -73,7 +73,8 @@ class Format:
         value[magnitude > self.largest_code] = np.nan
         if self.specials == "infinity and NaN":
             value[magnitude == self.largest_code + 1] = np.inf
-        return np.where(code & (self.signed << (self.bits - 1)), -value, value)
+        signed: NDArray[np.float64] = np.where(code & (self.signed << (self.bits - 1)), -value, value)
+        return signed
 
     def decode(self, codes: ArrayLike) -> Any:
         """The exact values, as float64."""

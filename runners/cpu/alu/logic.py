@@ -60,7 +60,7 @@ def select(form: Form) -> Recipe:
 def select_by_sign(form: Form) -> Recipe:
     """By the sign of an s32 or f32; `.ftz`."""
     kind, sign_kind = form.type(), form.take(("s32", "f32"))
-    read = reader("f32", form.flag("ftz")) if sign_kind == "f32" else lambda c: c.view(np.int32)
+    read: Compute = reader("f32", form.flag("ftz")) if sign_kind == "f32" else lambda c: c.view(np.int32)
 
     def compute(a: Bits, b: Bits, c: Bits) -> Bits:
         return np.where(read(c) >= 0, a, b)
@@ -92,7 +92,7 @@ def lookup(form: Form) -> Recipe:
 
     def compute(a: Bits, b: Bits, c: Bits, table: Bits) -> Bits:
         # Each pair of rows gives 0, not c, c or 1; b and then a choose among the pairs.
-        rows = int(table)
+        rows = int(table.flat[0])
         of_c = (c ^ c, ~c, c, c | ~c)
         r0, r1, r2, r3 = (of_c[rows >> shift & 3] for shift in (0, 2, 4, 6))
         low, high = r0 ^ ((r0 ^ r1) & b), r2 ^ ((r2 ^ r3) & b)

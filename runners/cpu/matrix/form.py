@@ -75,7 +75,7 @@ class Form:
         if values and all(kind not in FORMATS or FORMATS[kind].specials == "none" for kind in self._types):
             spoiled = self._reaches_a_product(left, right, values, selectors)
         else:
-            spoiled = left.any(axis=-1)[..., :, None] | right.any(axis=-1)[..., None, :]
+            spoiled = left.max(axis=-1)[..., :, None] | right.max(axis=-1)[..., None, :]
         if self.scale_format:
             read = (1 << self.scale_format.bits) - 1
             rows, columns = ((each & read).any(axis=-1) for each in select(scales, selectors, self.scale_count))
