@@ -2,45 +2,63 @@
 
 import heapq
 import itertools
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 
+from conformance import expectations
 from conformance.case import Case
+from conformance.settings import Passes
+from runners.findings import QUALITY_KINDS
 
-_FIRST_BATCH = 6
+FIRST_BATCH = 4
 _GROWTH = 3
-_OVERHEAD = 3000  # lowering and compiling a case take about as long as running this many MMAs
-_VALUE_WEIGHT = 10  # a value of an axis that no case has had yet is worth this many new pairs of values
+# Lowering a case takes about as long as running this many MMAs; compiling it too, as long as that many.
+_LOWERING, _BUILDING = 500, 3000
+_VALUE_WEIGHT = 10  # an axis's value counts for this many pairs of values
+_OWN_WEIGHT = 0.15  # what is peculiar to a case, and no axis tells
+_FAULTY_DISCOUNT = 0.01
 
 Trait = tuple[tuple[str, str], ...]
 
 
-def batches(cases: Sequence[Case]) -> Iterator[list[Case]]:
-    """Every case once, in batches that grow, since each batch pays for starting its workers."""
-    ordered, size = _most_telling_first(cases), _FIRST_BATCH
+def batches(ordered: Iterator[Case]) -> Iterator[list[Case]]:
+    """Batches grow, since each pays for starting its workers."""
+    size = FIRST_BATCH
     while batch := list(itertools.islice(ordered, size)):
         yield batch
         size *= _GROWTH
 
 
-def _most_telling_first(cases: Sequence[Case]) -> Iterator[Case]:
+def known_faulty(version: str, passes: Passes) -> set[str]:
+    """The cases that this TileLang is known to refuse or get wrong. They can show little of a new fault."""
+    known = expectations.load(version, passes)
+    return {case for case, findings in known.items() if any(item.kind not in QUALITY_KINDS for item in findings)}
+
+
+def most_telling_first(cases: Sequence[Case], faulty: Collection[str] = ()) -> Iterator[Case]:
+    """Every case once. Next is always the one that adds most, for its cost, of what the matrix exercises often."""
     traits = [_traits(case) for case in cases]
+    counts = Counter(itertools.chain.from_iterable(traits))
+    worth = {trait: count / len(cases) * (_VALUE_WEIGHT if len(trait) == 1 else 1) for trait, count in counts.items()}
     seen: set[Trait] = set()
 
-    def rank(index: int) -> tuple[float, int, int]:
-        novelty = sum(_VALUE_WEIGHT if len(trait) == 1 else 1 for trait in traits[index] - seen)
-        return -novelty / (cases[index].cost + _OVERHEAD), cases[index].cost, index
+    def rank(index: int) -> tuple[float, int]:
+        case = cases[index]
+        novelty = _OWN_WEIGHT + sum(worth[trait] for trait in traits[index] if trait not in seen)
+        cost = case.cost + (_BUILDING if case.refusal is None else _LOWERING)
+        return -novelty / cost * (_FAULTY_DISCOUNT if case.id in faulty else 1), index
 
     # Novelty only falls, so a case whose fresh rank still leads the heap is the best.
     heap = sorted(map(rank, range(len(cases))))
     while heap:
-        fresh = rank(heapq.heappop(heap)[2])
+        fresh = rank(heapq.heappop(heap)[1])
         if heap and fresh > heap[0]:
             heapq.heappush(heap, fresh)
         else:
-            seen |= traits[fresh[2]]
-            yield cases[fresh[2]]
+            seen.update(traits[fresh[1]])
+            yield cases[fresh[1]]
 
 
-def _traits(case: Case) -> set[Trait]:
+def _traits(case: Case) -> list[Trait]:
     values = sorted({("family", case.id.partition("-")[0]), *case.axes.items()})
-    return {*((value,) for value in values), *itertools.combinations(values, 2)}
+    return [*((value,) for value in values), *itertools.combinations(values, 2)]

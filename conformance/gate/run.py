@@ -1,6 +1,6 @@
 """Running the gate: build and judge every case with both compilers, and weigh the results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import metadata
 
@@ -41,7 +41,7 @@ def run_gate(
     changed = replace(base, subject=head)
     mine = shards.share(cases, shard) if shard else list(cases)
     deltas: dict[str, Delta] = {}
-    for batch in order.batches(mine) if fail_fast else [mine]:
+    for batch in _growing_batches(mine, base) if fail_fast else [mine]:
         for case, delta in zip(batch, _compare(batch, base, changed), strict=True):
             deltas[case.id] = waive(replace(delta, argument=(selectors or {}).get(case.id, case.id)), waivers)
         if fail_fast and any(delta.blocking for delta in deltas.values()):
@@ -67,6 +67,10 @@ def with_errors(comparison: Comparison) -> Comparison:
     if comparison.waivers and len(comparison.deltas) == len(comparison.selected):
         errors += unmatched(comparison.waivers, comparison.deltas, [case.id for case in catalogue.all_cases()])
     return replace(comparison, errors=tuple(errors))
+
+
+def _growing_batches(cases: Sequence[Case], base: Settings) -> Iterator[list[Case]]:
+    return order.batches(order.most_telling_first(cases, order.known_faulty(base.subject.version, base.passes)))
 
 
 def _compare(cases: Sequence[Case], base: Settings, head: Settings) -> list[Delta]:

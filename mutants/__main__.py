@@ -1,0 +1,69 @@
+"""`python -m mutants`"""
+
+import argparse
+import itertools
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance import catalogue as cases
+from conformance.errors import UsageError
+from conformance.gate import order
+from conformance.reports.text import printable
+from conformance.settings import Passes
+from conformance.subjects import resolve
+from mutants import catalogue
+from mutants.planting import edited_files
+from mutants.trial import Trial, try_mutant
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m mutants", description="Check that the gate stops planted faults.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="globs over the mutants' names; all by default")
+    parser.add_argument("--list", action="store_true", help="only list the mutants")
+    parser.add_argument("--quick", action="store_true", help="a few mutants on the first cases that --fail-fast tries")
+    parser.add_argument("--cases", type=int, metavar="N", help="only the first N cases that --fail-fast tries")
+    parser.add_argument("--jobs", "-j", type=int, help="workers for the gate")
+    options = parser.parse_args(arguments)
+    if options.cases is not None and options.cases < 1:
+        parser.error("--cases must be at least 1")
+    return options
+
+
+def run(options: argparse.Namespace) -> int:
+    mutants = [mutant for mutant in catalogue.load(options.names) if mutant.quick or not options.quick]
+    if not mutants:
+        raise UsageError("none of those mutants is in the quick sample")
+    if options.list:
+        print("\n".join(f"{mutant.name:<32}{mutant.what}" for mutant in mutants))
+        return 0
+    package = Path(resolve(catalogue.TILELANG).package)
+    for mutant in mutants:
+        edited_files(mutant, package)  # a stale pattern is an error now, not in an hour
+    count = options.cases or (order.FIRST_BATCH if options.quick else 0)
+    ordered = order.most_telling_first(cases.select(), order.known_faulty(catalogue.TILELANG, Passes.STOCK))
+    chosen = [case.id for case in itertools.islice(ordered, count)]
+    trials = []
+    with tempfile.TemporaryDirectory(prefix="tilegate-mutants-") as scratch:
+        for mutant in mutants:
+            trial = try_mutant(
+                mutant, package, Path(scratch), chosen, [f"--jobs={options.jobs}"] if options.jobs else []
+            )
+            print(f"{'ok' if trial.right else 'WRONG':<6}{mutant.name:<32}{printable(trial.account)}", flush=True)
+            trials.append(trial)
+    print(score(trials))
+    return 0 if all(trial.right for trial in trials) else 1
+
+
+def score(trials: Sequence[Trial]) -> str:
+    faults, harmless = ([trial.right for trial in trials if trial.mutant.harmless == kind] for kind in (False, True))
+    return f"{sum(faults)} of {len(faults)} faults stopped; {sum(harmless)} of {len(harmless)} harmless edits passed"
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(run(parse(None)))
+    except UsageError as error:
+        print(f"mutants: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,64 @@
+"""The mutants, read from `faults.toml` and `harmless.toml`."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from conformance.errors import UsageError
+
+TILELANG = "0.1.16"  # the release that the patterns fit
+_FOLDER = Path(__file__).parent
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Edit:
+    file: str  # in the tilelang package
+    find: str
+    replace: str
+    matches: int = 1  # how often `find` occurs; any other count is an error
+    only: int | None = None  # which match to replace, from 1; all by default
+
+
+@dataclass(frozen=True)
+class Mutant:
+    name: str
+    what: str
+    edits: tuple[Edit, ...]
+    expect: tuple[str, ...] = ()  # kinds of finding, any of which is a right reason to stop it; none if harmless
+    quick: bool = False
+    # To show that an old fault hides nothing, the gate is given only `cases`, whose base has a finding of kind `old`.
+    cases: tuple[str, ...] = ()
+    old: str = ""
+
+    @property
+    def harmless(self) -> bool:
+        return not self.expect
+
+
+def load(patterns: Sequence[str] = ()) -> list[Mutant]:
+    mutants = [mutant for name in ("faults.toml", "harmless.toml") for mutant in _read(_FOLDER / name)]
+    for pattern in patterns:
+        if not any(fnmatchcase(mutant.name, pattern) for mutant in mutants):
+            raise UsageError(f"no mutant matches {pattern!r}; --list shows them")
+    return [mutant for mutant in mutants if any(fnmatchcase(mutant.name, pattern) for pattern in patterns or ["*"])]
+
+
+def _read(path: Path) -> list[Mutant]:
+    document = tomllib.loads(path.read_text(encoding="utf-8"))
+    if document["format"] != _FORMAT:
+        raise UsageError(f"{path} is not in format {_FORMAT}")
+    return [_mutant(name, entry, document["files"]) for name, entry in document["mutants"].items()]
+
+
+def _mutant(name: str, entry: dict[str, Any], files: dict[str, str]) -> Mutant:
+    edits = [Edit(**edit | {"file": files[edit["file"]]}) for edit in entry.pop("edits", [])]
+    if rewrite := entry.pop("rewrite", None):
+        call = f".{entry.pop('after')}()(mod)"
+        planted = f'{call}; mod = __import__("tilelang.cuda.planted", fromlist=["apply"]).apply("{rewrite}", mod)'
+        edits.append(Edit(files["pipeline"], call, planted))
+    fields: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
+    return Mutant(name, edits=tuple(edits), **fields)

@@ -1,0 +1,60 @@
+"""Putting one mutant before the real `tilegate gate`."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.gate.comparison import Change, Comparison, Decision, read_comparison
+from conformance.reports.gate.causes import harm_in_words
+from conformance.reports.text import counted
+from mutants.catalogue import TILELANG, Mutant
+from mutants.planting import plant
+
+_TILEGATE = (sys.executable, "-c", "from conformance.cli import main; main()")
+# A planted hang should not cost the usual five minutes a case.
+_HANG_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Trial:
+    mutant: Mutant
+    right: bool  # the gate stopped a fault for a fitting reason, or passed a harmless edit
+    account: str
+
+
+def try_mutant(mutant: Mutant, package: Path, scratch: Path, cases: Sequence[str], options: Sequence[str]) -> Trial:
+    """`cases` are the gate's patterns; none means the whole matrix."""
+    head, results = scratch / "head", scratch / "results.json"
+    plant(mutant, package, head)
+    results.unlink(missing_ok=True)
+    command = [*_TILEGATE, "gate", "--base", TILELANG, "--head", str(head), "--json", str(results), *options]
+    command += [] if mutant.harmless else ["--fail-fast"]
+    command += [f"--timeout={_HANG_SECONDS}"] if mutant.expect == ("timeout",) else []
+    done = subprocess.run(
+        [*command, *(mutant.cases or cases)], capture_output=True, text=True, errors="replace", check=False
+    )
+    comparison = read_comparison(results) if results.exists() else None
+    if comparison is None or done.returncode != comparison.decision.exit_status:
+        return Trial(mutant, False, f"the gate ended with status {done.returncode}: {done.stderr.strip()[-500:]}")
+    return assess(mutant, comparison)
+
+
+def assess(mutant: Mutant, comparison: Comparison) -> Trial:
+    judged = counted(len(comparison.deltas), "case")
+    changed = len(comparison.deltas) - len(comparison.with_change(Change.SAME))
+    found = [(delta, regression) for delta in comparison.deltas for regression in delta.blocking]
+    if not found:
+        right = mutant.harmless and comparison.decision == Decision.PASS
+        return Trial(mutant, right, f"{comparison.decision} on {judged}, of which {changed} changed")
+    # A mutant that merely crashes by a slip of its own proves nothing about the checks.
+    fitting = [
+        (delta, regression)
+        for delta, regression in found
+        if regression.finding.kind in mutant.expect
+        and (not mutant.old or any(finding.kind == mutant.old for finding in delta.base.findings))
+    ]
+    delta, regression = (fitting or found)[0]
+    account = f"stopped within {judged}: {delta.case} {harm_in_words(regression)} [{regression.finding.kind}]"
+    return Trial(mutant, bool(fitting), account if fitting else f"{account}: {regression.finding.message[:300]!r}")
