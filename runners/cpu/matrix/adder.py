@@ -26,9 +26,12 @@ def add_truncated(terms: Array, c: Array, exponent: Array, fraction_bits: int) -
 def round_result(total: Array, format: Format) -> Array:
     """f32 rounds toward zero but overflows to infinity; f16 rounds to nearest. Every zero is +0."""
     if format is F32:
-        codes = F32.encode(np.where(np.abs(total) >= 2.0**128, total * np.inf, total), "rz")
-    else:
-        codes = format.encode(total)
+        size = np.abs(total)
+        chopped = (total.view(np.int64) & -1 << 29).view(np.float64)
+        if np.count_nonzero((size < 2.0**-126) & (size > 0)):
+            chopped = np.where(size < 2.0**-126, np.trunc(total * 2.0**149) * 2.0**-149, chopped)
+        total = chopped
+    codes = format.encode(total)
     return np.where(codes << 1, codes, 0)
 
 

@@ -11,6 +11,7 @@ from runners.cpu.matrix.fragments import Array
 from runners.formats import F32, UE8M0, Format
 
 FRACTION_BITS = 25
+_WARPS_IN_CACHE = 32
 
 
 class Operand(NamedTuple):
@@ -71,17 +72,26 @@ def _zero_exponent(result: Format) -> int:
 def full_model(a: Operand, b: Operand, c: Array, result: Format) -> Array:
     """D as the hardware computes it: every exact product and C truncated, added and rounded once."""
 
-    def outer(combine: np.ufunc, left: Array, right: Array) -> Array:
-        """`[k, ..., 16, 8]`."""
-        left, right = np.moveaxis(left, -1, 0), np.moveaxis(right, -1, 0)
-        combined: Array = combine(left[..., :, None], right[..., None, :], order="C")
-        return combined
+    batch = np.broadcast_shapes(a.values.shape[:-2], b.values.shape[:-2], c.shape[:-2])
 
-    addend = result.decode(c)
-    exponents = outer(np.add, a.exponents, b.exponents)
+    def warps_last(matrices: Array) -> Array:
+        """`[column, row, warp]`, which gives NumPy long inner loops."""
+        shape = matrices.shape[-2:]
+        return np.ascontiguousarray(np.broadcast_to(matrices, batch + shape).reshape(-1, *shape).T)
+
+    inputs = [warps_last(each) for each in (a.values, a.exponents, b.values, b.exponents, result.decode(c))]
+    sums = [
+        _add_products(*(each[..., start : start + _WARPS_IN_CACHE] for each in inputs), result=result)
+        for start in range(0, math.prod(batch), _WARPS_IN_CACHE)
+    ]
+    return round_result(np.concatenate(sums, axis=-1), result).T.reshape(*batch, 16, 8)
+
+
+def _add_products(*inputs: Array, result: Format) -> Array:
+    a, a_exponents, b, b_exponents, addend = map(np.ascontiguousarray, inputs)
+    exponents = a_exponents[:, None] + b_exponents[:, :, None]
     exponent = np.maximum(exponents.max(axis=0), np.where(addend == 0, ABSENT, result.exponent(addend)))
     if exponent.min() < _zero_exponent(result):
         has_zero = (exponents.min(axis=0) < ABSENT // 2) | (addend == 0)
         exponent = np.where(has_zero, np.maximum(exponent, _zero_exponent(result)), exponent)
-    terms = outer(np.multiply, a.values, b.values)
-    return round_result(add_truncated(terms, addend, exponent, FRACTION_BITS), result)
+    return add_truncated(a[:, None] * b[:, :, None], addend, exponent, FRACTION_BITS)

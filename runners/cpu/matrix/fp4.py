@@ -37,7 +37,7 @@ _EVEN_BYTES = np.uint64(0x00FF00FF00FF00FF)
 class _Tables(NamedTuple):
     """Indexed by scale code. Scales that the shortcuts cannot take are NaN."""
 
-    value: Array
+    ceiling: Array  # the scale, or for zero the smallest one in range
     unit: Array  # a power of two that divides the scale times any element
     prefix: Array  # the code in the high byte of each quarter of a uint64
     pairs: Array  # by scale code * 256 + data byte: its two scaled elements, as two float32 in a uint64
@@ -51,13 +51,13 @@ def _tables(format: Format) -> _Tables:
     pairs = (value[:, None, None] * E2M1.decode(np.stack([byte, byte >> 4], axis=-1))).astype(np.float32)
     unit = np.minimum(lowest_bit(value) / 2, _SCALE_RANGE).astype(np.float32)
     prefix = byte.astype(np.uint64) * np.uint64(0x0100010001000100)
-    return _Tables(value.astype(np.float32), unit, prefix, pairs.view(np.uint64).ravel())
+    return _Tables(np.maximum(value, 1 / _SCALE_RANGE).astype(np.float32), unit, prefix, pairs.view(np.uint64).ravel())
 
 
 class _Operand(NamedTuple):
     values: Array  # float32 [..., row, 64], scaled; k is permuted inside each group, alike for A and B
     unit: Array  # [..., row]: a power of two that divides the row's values
-    largest: Array  # [..., row]: the row's largest scale
+    largest: Array  # [..., row]: no scale of the row is larger
 
 
 def _operand(fragment: Array, scales: Array, tables: _Tables) -> _Operand:
@@ -67,7 +67,7 @@ def _operand(fragment: Array, scales: Array, tables: _Tables) -> _Operand:
     np.bitwise_or(groups >> 8 & _EVEN_BYTES, prefix, out=index[..., 1])
     values = tables.pairs.take(index.view(np.uint16), mode="clip").view(np.float32).reshape(*index.shape[:-2], 64)
     by_group = scales.transpose(-1, *range(scales.ndim - 1)).astype(np.intp, order="C")
-    return _Operand(values, tables.unit.take(by_group).min(axis=0), tables.value.take(by_group).max(axis=0))
+    return _Operand(values, tables.unit.take(by_group).min(axis=0), tables.ceiling.take(by_group).max(axis=0))
 
 
 def multiply(a: Array, b: Array, c: Array, scale_a: Array, scale_b: Array, format: Format) -> tuple[Array, bool]:
@@ -82,7 +82,7 @@ def multiply(a: Array, b: Array, c: Array, scale_a: Array, scale_b: Array, forma
         return full_model(a, b, c, scale_a, scale_b, format), False
 
     if _fits_float32(bound, unit, addend) or _fits_float32(
-        np.add(size, _product(np.abs(left.values), np.abs(right.values)), order="C"), unit, addend
+        np.add(size + _SMALLEST_SUM, _product(np.abs(left.values), np.abs(right.values)), order="C"), unit, addend
     ):
         total = np.add(addend, _product(left.values, right.values), order="C")
         total += 0.0  # turns -0 into +0
@@ -104,8 +104,8 @@ def _product(left: Array, right: Array) -> Array:
 
 
 def _power_below(values: Array) -> Array:
-    """For each float32, the largest power of two that does not exceed it, but at least `_SMALLEST_SUM`."""
-    return (np.maximum(values, _SMALLEST_SUM).view(np.uint32) & 0x7F800000).view(np.float32)
+    """For each positive, normal float32, the largest power of two that does not exceed it."""
+    return (values.view(np.uint32) & 0x7F800000).view(np.float32)
 
 
 def _fits_float32(bound: Array, unit: Array, addend: Array) -> bool:
