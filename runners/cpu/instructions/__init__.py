@@ -1,0 +1,27 @@
+"""One handler for each instruction that touches machine state. Importing a family registers its handlers."""
+
+from runners.cpu.instructions import (
+    addresses,
+    arithmetic,
+    atomics,
+    barriers,
+    bulk,
+    control,
+    copies,
+    fences,
+    loads,
+    matrices,
+    mbarriers,
+    mma,
+    tensors,
+    warp,
+)
+from runners.cpu.instructions.registry import find
+from runners.cpu.program.decoder import Decoder
+
+FAMILIES = (addresses, atomics, barriers, bulk, control, copies, fences, loads, matrices, mbarriers, mma, tensors, warp)
+
+
+def handle(decoder: Decoder) -> None:
+    """Decode one instruction. Raises `Unsupported` if it is not modelled."""
+    (find(decoder) or arithmetic.arithmetic)(decoder)

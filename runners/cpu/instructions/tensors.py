@@ -1,0 +1,90 @@
+"""Tiled tensor copies (TMA)."""
+
+import numpy as np
+
+from runners.bundle import TensorMap
+from runners.cpu.group import Group
+from runners.cpu.instructions import atomics
+from runners.cpu.instructions.addresses import address, shared_address
+from runners.cpu.instructions.bulk import Transfer, direction, emit_load, emit_store, require_multiple
+from runners.cpu.instructions.registry import handles
+from runners.cpu.memory import tensor_map as maps
+from runners.cpu.memory.region import WINDOW_BITS, WINDOWS, window_base
+from runners.cpu.program.decoder import Decoder
+from runners.cpu.report import Fault, Site, Unsupported
+from runners.cpu.values import Array
+from runners.findings import Kind
+from runners.ptx import Address
+
+_NAN = np.array([0xF7, 0x7F] * 8, np.uint8)  # what the hardware fills with, whatever the type
+
+
+@handles("cp.async.bulk.tensor", "cp.reduce.async.bulk.tensor", family="Asynchronous copies")
+def tensor(decoder: Decoder) -> None:
+    """Tiled, 1 to 5 dimensions, both ways: swizzle, fill, element strides, packed and padded FP4, reductions."""
+    operation = decoder.need(*atomics.OPERATIONS) if decoder.instruction.modifiers[0] == "reduce" else None
+    rank = int(decoder.need("1d", "2d", "3d", "4d", "5d")[0])
+    decoder.ignore("tile", "cta_group::1")
+    inward, site = direction(decoder), decoder.site
+    operands = decoder.expect(2 + inward, 3 + inward)
+    described = operands[inward]
+    if not isinstance(described, Address) or len(described.coordinates) != rank:
+        raise Unsupported("its coordinates do not match its rank")
+    near = shared_address(decoder, operands[not inward], "shared")
+    descriptors, space = address(decoder, described, "generic")
+    coordinates = [decoder.source(coordinate, 32) for coordinate in described.coordinates]
+
+    def plan(group: Group, largest_unit: int) -> Transfer:
+        tensor_map = _tensor_map(group, site, descriptors(group) + (space == "param") * window_base(WINDOWS["param"]))
+        corners = np.array([group.integers(slot, site, "a coordinate") for slot in coordinates])
+        corners, bases = corners.astype(np.int32).astype(np.int64), near(group)
+        _check(group, site, tensor_map, corners, inward)
+        require_multiple(group, site, bases, 128, "the shared address")
+        box = maps.box_of(tensor_map, largest_unit)
+        offsets, inside = maps.global_offsets(tensor_map, box, corners)
+        return Transfer(
+            box.unit,
+            np.arange(len(bases)).repeat(len(box.shared)),
+            maps.shared_addresses(tensor_map, box, bases).ravel(),
+            offsets.ravel() + group.wave.context.memory.named(tensor_map.buffer).base,
+            None if inside.all() else inside.ravel(),
+            _NAN[: box.unit] if tensor_map.oob_fill else 0,
+            maps.ELEMENTS[tensor_map.data_type][1],
+        )
+
+    if inward:
+        emit_load(decoder, plan, operands[2])
+    else:
+        emit_store(decoder, plan, operation)
+
+
+def _tensor_map(group: Group, site: Site, addresses: Array) -> TensorMap:
+    first = int(addresses[0])
+    if (addresses != first).any():
+        raise Unsupported("threads use different tensor maps in one instruction").at(site)
+    if group.wave.context.memory.in_window(first >> WINDOW_BITS):
+        raise Unsupported("its tensor map is in global memory").at(site)
+    tensor_map = group.wave.layout.tensor_maps.get(first - window_base(WINDOWS["param"]))
+    if tensor_map is None:
+        raise Fault(
+            Kind.BAD_TENSOR_MAP, f"the copy at {site} is not given the address of a tensor map", "address", site
+        )
+    if tensor_map.interleave or tensor_map.swizzle > 3 or maps.ELEMENTS[tensor_map.data_type][1] in ("b6", "tf32"):
+        raise Unsupported("its tensor map interleaves, has an atom swizzle, or holds 6-bit or TF32 elements").at(site)
+    return tensor_map
+
+
+def _check(group: Group, site: Site, tensor_map: TensorMap, corners: Array, inward: bool) -> None:
+    name, bits = tensor_map.buffer, maps.ELEMENTS[tensor_map.data_type][0]
+    if len(corners) != len(tensor_map.sizes):
+        message = (
+            f"the copy at {site} has {len(corners)} coordinates, but the map of {name} has {len(tensor_map.sizes)}"
+        )
+        raise Fault(Kind.BAD_TENSOR_MAP, message, "rank", site, name)
+    padded = tensor_map.data_type == maps.PADDED_FP4
+    if padded and not inward:
+        raise Fault(Kind.BAD_TENSOR_MAP, f"the copy at {site} stores through a padded FP4 map", "padded", site, name)
+    require_multiple(group, site, corners[0], 128 if padded else 128 // bits, "the inner coordinate")
+    if not inward and corners.min() < 0:
+        message = f"the tensor store to {name} at {site} starts at the negative coordinate {corners.min()}"
+        raise Fault(Kind.OUT_OF_BOUNDS, message, "negative-coordinate", site, name)

@@ -1,0 +1,1 @@
+"""State spaces, addresses and tensor maps."""

@@ -1,0 +1,110 @@
+"""Tensor maps: the driver's rules, and which bytes a tiled copy moves."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from runners.bundle import TensorMap
+from runners.cpu.values import Array
+
+PACKED_FP4, PADDED_FP4 = 13, 14
+
+# By CUtensorMapDataType: the bits of an element in global memory, and its PTX type.
+ELEMENTS = {
+    0: (8, "u8"),
+    1: (16, "u16"),
+    2: (32, "u32"),
+    3: (32, "s32"),
+    4: (64, "u64"),
+    5: (64, "s64"),
+    6: (16, "f16"),
+    7: (32, "f32"),
+    8: (64, "f64"),
+    9: (16, "bf16"),
+    10: (32, "f32"),
+    11: (32, "tf32"),
+    12: (32, "tf32"),
+    PACKED_FP4: (4, "b4"),
+    PADDED_FP4: (4, "b4"),
+    15: (6, "b6"),
+}
+
+
+def refusals(tensor_map: TensorMap) -> Iterator[tuple[str, str]]:
+    """Why cuTensorMapEncodeTiled would refuse the map: the name of each rule broken, and how."""
+    sizes, strides, box, steps = tensor_map.sizes, tensor_map.strides, tensor_map.box, tensor_map.element_strides
+    rank, data_type = len(sizes), tensor_map.data_type
+    if not 1 <= rank <= 5 or (len(strides) + 1, len(box), len(steps)) != (rank,) * 3:
+        yield "rank", f"it has {rank} sizes, {len(strides)} strides and {len(box)} box extents; the rank is 1 to 5"
+        return
+    if data_type not in ELEMENTS:
+        yield "type", f"its data type {data_type} is unknown"
+        return
+    bits, name = ELEMENTS[data_type]
+    padded = data_type >= PADDED_FP4
+    alignment, inner_bits = (32 if padded else 16), box[0] * (8 if padded else bits)
+    if tensor_map.offset % alignment:
+        yield "address", f"its base, byte {tensor_map.offset} of the buffer, is not a multiple of {alignment}"
+    if not all(1 <= size <= 1 << 32 for size in sizes):
+        yield "size", f"its sizes {sizes} are not all between 1 and 2^32"
+    if any(stride % alignment or not 0 <= stride < 1 << 40 for stride in strides):
+        yield "stride", f"its strides {strides} are not all multiples of {alignment} bytes below 2^40"
+    if not all(1 <= extent <= 256 for extent in box):
+        yield "box", f"its box {box} has an extent outside 1 to 256"
+    if inner_bits % 128 and not tensor_map.interleave:
+        yield "inner-box", f"its inner box is {inner_bits / 8:g} bytes, not a multiple of 16"
+    if not all(1 <= step <= 8 for step in steps):
+        yield "element-stride", f"its element strides {steps} are not all between 1 and 8"
+    if tensor_map.swizzle and inner_bits // 8 > (span := 16 << min(tensor_map.swizzle, 3)):
+        yield "swizzle", f"its inner box is {inner_bits // 8} bytes, wider than its {span}-byte swizzle"
+    if tensor_map.oob_fill and "f" not in name:
+        yield "fill", "it fills with NaN, but its elements are not floating-point"
+    if data_type == PACKED_FP4 and sizes[0] % 2:
+        yield "packed", f"its inner size, {sizes[0]} packed FP4 elements, is odd"
+    if padded and (sizes[0] % 128 or box[0] != 128 or tensor_map.swizzle in (1, 2)):
+        yield (
+            "padded",
+            "a padded type needs an inner size that is a multiple of 128, a box of 128 and no narrow swizzle",
+        )
+
+
+class Box(NamedTuple):
+    """A box cut into units that lie wholly inside the tensor or wholly outside."""
+
+    unit: int  # bytes
+    indices: Array  # (rank, units): from the box's corner; in bytes for dimension 0, else in elements
+    shared: Array  # (units,): offsets before the swizzle
+
+
+@functools.lru_cache(maxsize=64)
+def box_of(tensor_map: TensorMap, largest_unit: int) -> Box:
+    bits, padded = ELEMENTS[tensor_map.data_type][0], tensor_map.data_type == PADDED_FP4
+    unit = math.gcd(8 if padded else 16, tensor_map.sizes[0] * bits // 8, largest_unit)
+    row = tensor_map.box[0] * bits // 8
+    outer = [np.arange(0, *pair) for pair in zip(tensor_map.box[1:], tensor_map.element_strides[1:], strict=True)]
+    grids = np.meshgrid(*outer[::-1], np.arange(0, row, unit), indexing="ij")
+    indices = np.array([grid.ravel() for grid in grids[::-1]])
+    within = indices[0] // 8 * 16 + indices[0] % 8 if padded else indices[0]
+    # A swizzled row takes the swizzle's whole span, even if the box is narrower.
+    pitch = 16 << tensor_map.swizzle if tensor_map.swizzle else row * (1 + padded)
+    return Box(unit, indices, np.arange(indices.shape[1]) // (row // unit) * pitch + within)
+
+
+def global_offsets(tensor_map: TensorMap, box: Box, corners: Array) -> tuple[Array, Array]:
+    """For each copy and unit: its offset in the buffer, and whether it is in the tensor. Corners are (rank, copies)."""
+    bits = ELEMENTS[tensor_map.data_type][0]
+    offsets = corners[0, :, None] * bits // 8 + box.indices[0]
+    inside = (offsets >= 0) & (offsets < tensor_map.sizes[0] * bits // 8)
+    for dimension, stride in enumerate(tensor_map.strides, 1):
+        index = corners[dimension, :, None] + box.indices[dimension]
+        inside &= (index >= 0) & (index < tensor_map.sizes[dimension])
+        offsets += index * stride
+    return offsets + tensor_map.offset, inside
+
+
+def shared_addresses(tensor_map: TensorMap, box: Box, bases: Array) -> Array:
+    addresses: Array = bases[:, None] + box.shared
+    return addresses ^ (addresses >> 7 & (1 << tensor_map.swizzle) - 1) << 4

@@ -1,0 +1,1 @@
+"""A PTX entry, decoded once into basic blocks of closures."""

@@ -1,0 +1,1 @@
+"""Happens-before, definedness and bounds. docs/cpu-runner.md states the rules."""

@@ -1,0 +1,68 @@
+"""Bounds of the named buffers inside one shared allocation.
+
+An access must fall in a buffer that its CUDA line names. nvcc may move an access under another statement's line, so a
+miss only counts if the same instruction also hits, or if nothing else on that line does.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from runners.cpu.memory.access import Access, Place
+from runners.cpu.report import Site
+from runners.cpu.values import Array, Origin
+from runners.findings import Finding, Kind
+
+if TYPE_CHECKING:
+    from runners.cpu.wave import Wave
+
+
+class Bounds:
+    def __init__(self) -> None:
+        self._hit_sites: set[Site] = set()
+        self._origins: dict[Site, Origin] = {}
+        self._stores: dict[Site, Finding] = {}
+
+    def overrun(self, wave: "Wave", access: Access, place: Place) -> tuple[Array, Origin] | None:
+        """Which accesses miss their buffer, and a description of the first."""
+        site = access.site
+        buffers = wave.context.names.at_line(site)
+        if not buffers:
+            return None
+        for buffer in buffers:
+            if buffer.start <= place.low and place.high < buffer.start + buffer.nbytes:
+                self._hit_sites.add(site)
+                return None
+        addresses = place.addresses
+        inside, judged = np.zeros((2, len(addresses)), bool)
+        for buffer in buffers:
+            inside |= (addresses >= buffer.start) & (addresses < buffer.start + buffer.nbytes)
+            if buffer.segment:
+                judged |= (addresses >= buffer.segment.start) & (addresses < buffer.segment.end)
+        if inside.any():
+            self._hit_sites.add(site)
+        outside = judged & ~inside
+        if not outside.any():
+            return None
+        if site not in self._origins:
+            index = int(outside.argmax())
+            address = int(addresses[index])
+            buffer = min(buffers, key=lambda b: max(b.start - address, address - b.start - b.nbytes))
+            text = (
+                f"a {access.mode.value} at byte {address - buffer.start:,} of {buffer.name}, which has "
+                f"{buffer.nbytes:,} bytes of shared memory, by {wave.who(place.threads[index])} at {site}"
+            )
+            identity = f"{buffer.identity}/{access.mode.value.replace(' ', '-')}"
+            self._origins[site] = Origin(text, identity, buffer.name, site, overrun=True)
+        return outside, self._origins[site]
+
+    def stored(self, site: Site, origin: Origin) -> None:
+        message = origin.text.removeprefix("a ")
+        finding = Finding(Kind.OUT_OF_BOUNDS, message, origin.identity, origin.buffer, (site.location("write"),))
+        self._stores.setdefault(site, finding)
+
+    def certain(self, site: Site) -> bool:
+        return site in self._hit_sites or all(hit.line != site.line for hit in self._hit_sites)
+
+    def findings(self) -> list[Finding]:
+        return [finding for site, finding in self._stores.items() if self.certain(site)]

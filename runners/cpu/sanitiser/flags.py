@@ -1,0 +1,146 @@
+"""Synchronisation through memory: release and acquire operations, and fences around relaxed ones."""
+
+import bisect
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from runners.cpu.sanitiser.events import COLUMN_MASK, TIME_SHIFT, blocks_of
+from runners.cpu.sanitiser.order import Order, join
+from runners.cpu.values import LANES, Array, runs
+
+
+class Semantics(NamedTuple):
+    reads: bool
+    writes: bool
+    acquire: bool
+    release: bool
+    wide: bool  # its scope reaches other blocks
+
+
+class Published:
+    """What each block has released to the grid so far. Another block's clock holds only a time into this history."""
+
+    def __init__(self) -> None:
+        self._history: dict[int, tuple[list[int], list[Array]]] = {}
+        self._columns: list[int] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._history)
+
+    def add(self, order: Order, block: int, clock: Array) -> Array:
+        """The clock that another block gets by acquiring this release."""
+        column = order.column(("block", block))
+        if block not in self._history:
+            self._columns.append(column)
+        times, clocks = self._history.setdefault(block, ([], []))
+        total = join(clocks[-1] if clocks else None, clock)
+        if not (clocks and np.array_equal(total, clocks[-1])):
+            times.append(order.events.now)
+            clocks.append(total)
+        known = join(np.zeros(order.table.shape[1], np.int32), clock)
+        foreign = np.zeros_like(known)
+        foreign[self._columns] = known[self._columns]
+        foreign[column] = times[-1]
+        return foreign
+
+    def ordered(self, order: Order, stamps: Array, threads: Array) -> Array:
+        result, blocks = np.zeros(len(stamps), bool), blocks_of(stamps)
+        for block in self._history.keys() & np.unique(blocks).tolist():
+            times, clocks = self._history[block]
+            where = np.flatnonzero(blocks == block)
+            seen = order.known(threads[where], np.array(order.column(("block", block))))
+            for time in np.unique(seen[seen > 0]).tolist():
+                clock = join(np.zeros(order.table.shape[1], np.int32), clocks[bisect.bisect_right(times, time) - 1])
+                these = where[seen == time]
+                result[these] = clock[stamps[these] & COLUMN_MASK] >= stamps[these] >> TIME_SHIFT
+        return result
+
+
+@dataclass
+class _Flag:
+    """What has been released through one address."""
+
+    own: dict[int, Array] = field(default_factory=dict)  # by block
+    foreign: Array | None = None
+
+
+class _Half(NamedTuple):
+    """A fence that a relaxed write may follow, or a relaxed read that a fence may follow."""
+
+    time: int
+    threads: Array
+    narrow: Array | None  # the clock that counts within the block
+    wide: Array | None  # and across blocks
+
+
+class Flags:
+    def __init__(self, published: Published) -> None:
+        self._published = published
+        self._flags: dict[tuple[str, int], _Flag] = {}
+        self._fences: dict[int, dict[int, _Half]] = {}  # by block, then by first thread
+        self._reads: dict[int, dict[int, _Half]] = {}
+
+    def new_wave(self) -> None:
+        self._flags = {key: flag for key, flag in self._flags.items() if key[0] != "shared"}
+        self._fences, self._reads = {}, {}
+
+    def fence(self, order: Order, threads: Array, wide: bool) -> None:
+        for run in runs(threads // LANES):
+            lanes = threads[run]
+            block = order.wave.first_block + int(lanes[0]) // order.size
+            for read in _known(order, self._reads.get(block, {}), lanes):
+                _acquire(order, lanes, read.narrow, read.wide if wide else None)
+            clock, fences = order.release(lanes), self._fences.setdefault(block, {})
+            last = fences.get(int(lanes[0]))
+            fences[int(lanes[0])] = _Half(
+                order.events.now, lanes, clock, clock if wide else last.wide if last else None
+            )
+
+    def access(self, order: Order, region: str, offsets: Array, threads: Array, semantics: Semantics) -> None:
+        if not (self._flags or self._fences or semantics.release):
+            return
+        for run in runs(offsets * order.wave.blocks + threads // order.size):
+            lanes, key = threads[run], (region, int(offsets[run.start]))
+            block = order.wave.first_block + int(lanes[0]) // order.size
+            if semantics.writes:
+                if not semantics.reads:  # Only a read-modify-write continues a release sequence.
+                    self._flags.pop(key, None)
+                self._release(order, key, block, lanes, semantics)
+            if semantics.reads and (flag := self._flags.get(key)):
+                narrow, wide = flag.own.get(block), flag.foreign if semantics.wide else None
+                if semantics.acquire:
+                    _acquire(order, lanes, narrow, wide)
+                else:
+                    reads = self._reads.setdefault(block, {})
+                    if last := reads.get(int(lanes[0])):
+                        narrow, wide = _either(last.narrow, narrow), _either(last.wide, wide)
+                    reads[int(lanes[0])] = _Half(order.events.now, lanes, narrow, wide)
+
+    def _release(self, order: Order, key: tuple[str, int], block: int, lanes: Array, semantics: Semantics) -> None:
+        narrow = wide = order.release(lanes) if semantics.release else None
+        for fence in _known(order, self._fences.get(block, {}), lanes):
+            narrow, wide = _either(narrow, fence.narrow), _either(wide, fence.wide)
+        if narrow is not None:
+            flag = self._flags.setdefault(key, _Flag())
+            flag.own[block] = join(flag.own.get(block), narrow)
+            if wide is not None and semantics.wide and key[0] != "shared":
+                flag.foreign = join(flag.foreign, self._published.add(order, block, wide))
+
+
+def _known(order: Order, halves: dict[int, _Half], threads: Array) -> list[_Half]:
+    """Those that the threads did themselves, or are ordered after."""
+    if not halves:
+        return []
+    clock = order.release(threads)
+    return [half for half in halves.values() if clock[order.own[half.threads]].max() >= half.time]
+
+
+def _either(first: Array | None, second: Array | None) -> Array | None:
+    return first if second is None else join(first, second)
+
+
+def _acquire(order: Order, threads: Array, narrow: Array | None, wide: Array | None) -> None:
+    if (clock := _either(narrow, wide)) is not None:
+        order.acquire(threads, clock)

@@ -1,0 +1,194 @@
+"""Shadow memory: for each cell the last write, and every access since that a later one could race with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from runners.cpu.memory.access import Mode
+from runners.cpu.memory.region import Cells, Region, gather, widen
+from runners.cpu.sanitiser.events import TIME_SHIFT
+from runners.cpu.sanitiser.order import Order
+from runners.cpu.values import Array
+
+_AGENT = (1 << TIME_SHIFT) - 1
+_READS = (Mode.READ, Mode.COPY_READ, Mode.BULK_READ)
+
+
+@dataclass
+class Touch:
+    """One instruction's accesses to a region, cell by cell."""
+
+    order: Order
+    mode: Mode
+    cells: Array
+    threads: Array
+    stamps: Array
+
+    def only(self, which: Array) -> "Touch":
+        return Touch(self.order, self.mode, self.cells[which], self.threads[which], self.stamps[which])
+
+
+class Log:
+    """Accesses that do not supersede one another. Adding is cheap; the work is done when a conflicting access comes."""
+
+    def __init__(self) -> None:
+        self._cells: list[Array] = []
+        self._stamps: list[Array] = []
+        self._flags: Array | None = None  # the cells that have entries
+        self._size, self._capacity = 0, 1 << 17
+
+    def __bool__(self) -> bool:
+        return self._size > 0
+
+    def add(self, touch: Touch, cell_count: int) -> None:
+        if self._flags is None:
+            self._flags = np.zeros(cell_count, bool)
+        self._flags[touch.cells] = True
+        self._cells.append(touch.cells)
+        self._stamps.append(touch.stamps)
+        self._size += len(touch.cells)
+        if self._size > self._capacity + 2 * cell_count:
+            cells, stamps = self.entries()  # Keep each agent's latest access to a cell.
+            _, latest = np.unique((cells << TIME_SHIFT | stamps & _AGENT)[::-1], return_index=True)
+            self.replace(cells[::-1][latest], stamps[::-1][latest])
+            self._capacity = max(self._capacity, 3 * self._size)
+
+    def touches(self, cells: Array) -> bool:
+        return self._size > 0 and self._flags is not None and bool(self._flags[cells].any())
+
+    def entries(self) -> tuple[Array, Array]:
+        if len(self._cells) > 1:
+            self.replace(np.concatenate(self._cells), np.concatenate(self._stamps))
+        return self._cells[0], self._stamps[0]
+
+    def replace(self, cells: Array, stamps: Array) -> None:
+        self._cells, self._stamps, self._size = [cells], [stamps], len(cells)
+
+    def forget(self, cells: Array, kept: Array) -> None:
+        self.replace(self._cells[0][kept], self._stamps[0][kept])
+        if self._flags is not None:
+            self._flags[cells] = False
+
+    def refine(self, factor: int) -> None:
+        self._flags = None if self._flags is None else self._flags.repeat(factor)
+        if self._cells:
+            cells, stamps = self.entries()
+            self.replace(widen(cells * factor, factor), stamps.repeat(factor))
+
+
+class Shadow:
+    """`conflict(touch, earlier, rule)` is told of accesses that race with the stamps in `earlier`."""
+
+    def __init__(self, region: Region, conflict: Callable[["Shadow", Touch, Array, str], None]) -> None:
+        self.region, self._conflict = region, conflict
+        self.is_global = region.space != "shared"
+        self.writes = Cells(len(region.data))
+        self._reads, self._strong_reads, self._atomics = Log(), Log(), Log()
+        self._twins = Log()  # unordered writes of the value that the last write stored
+        self._logs = (self._reads, self._strong_reads, self._atomics, self._twins)
+        self._marks = np.zeros(0, np.int32)
+        self.lines: set[int] = set()  # that access the region
+
+    def touch(
+        self, order: Order, mode: Mode, offsets: Array, size: int, threads: Array, columns: Array | None
+    ) -> Touch:
+        if size < self.writes.granule:
+            for log in self._logs:
+                log.refine(self.writes.granule // size)
+        cells, stamps = self.writes.cover(offsets, size), order.stamps(threads, columns)
+        if (count := size // self.writes.granule) > 1:
+            threads, stamps = threads.repeat(count), stamps.repeat(count)
+        return Touch(order, mode, cells, threads, stamps)
+
+    def observe(self, touch: Touch) -> None:
+        """Check and record a read or an atomic access."""
+        last = self.writes.values[touch.cells]
+        racing = touch.order.unordered(last, touch.threads, self.is_global)
+        if len(racing) and self._twins:
+            racing = racing[[not self._knows_twin(touch, index) for index in racing]]
+        if len(racing):
+            self._conflict(self, touch.only(racing), last[racing], "race")
+        elif touch.mode is Mode.BULK_READ and not self.is_global:
+            unfenced = touch.order.unfenced(last, touch.threads)
+            if len(unfenced):
+                self._conflict(self, touch.only(unfenced), last[unfenced], "proxy")
+        if touch.mode in _READS:
+            self._check(self._atomics, touch)
+            log = self._reads
+        elif touch.mode is Mode.STRONG_READ:
+            log = self._strong_reads
+        else:
+            self._check(self._reads, touch)
+            log = self._atomics
+        log.add(touch, len(self.writes.values))
+        if touch.mode is Mode.BLOCK_ATOMIC and self.is_global:
+            self._check(self._atomics, touch, "scope")
+
+    def write(self, touch: Touch, rows: Array) -> None:
+        """Check and record a plain write of `rows`, before memory changes."""
+        granule, writes = self.writes.granule, self.writes.values
+        last = writes[touch.cells]
+        racing = touch.order.unordered(last, touch.threads, self.is_global)
+        new = np.ascontiguousarray(rows).reshape(-1, granule)
+        if len(racing):
+            old = gather(self.region.data, touch.cells[racing] * granule, granule)
+            twins = self._overlap(touch.only(racing), last[racing], (old == new[racing]).all(axis=1))
+            rest = np.delete(np.arange(len(last)), racing[twins])
+            twin_touch, touch, new = touch.only(racing[twins]), touch.only(rest), new[rest]
+            self._twins.add(twin_touch, len(writes))
+        for log in self._logs:
+            self._check(log, touch, forget=True)
+        writes[touch.cells] = touch.stamps
+        winners = writes[touch.cells]
+        if len(losers := np.flatnonzero(winners != touch.stamps)):
+            equal = (new[self._positions(touch.cells, touch.cells[losers]) - 1] == new[losers]).all(axis=1)
+            twins = self._overlap(touch.only(losers), winners[losers], equal)
+            self._twins.add(touch.only(losers[twins]), len(writes))
+
+    def _overlap(self, touch: Touch, earlier: Array, equal: Array) -> Array:
+        """Report unordered writes. Returns which are harmless: two threads storing the same value."""
+        alike = (earlier ^ touch.stamps) & _AGENT != 0
+        if touch.mode is Mode.BULK_WRITE:
+            alike[:] = False
+        harmless: Array = equal & alike & (earlier & 0xFFFF < touch.order.generic)
+        for which, rule in ((harmless, "same value"), (~harmless, "race")):
+            if which.any():
+                self._conflict(self, touch.only(which), earlier[which], rule)
+        return harmless
+
+    def _knows_twin(self, touch: Touch, index: int) -> bool:
+        cells, stamps = self._twins.entries()
+        twins = stamps[cells == touch.cells[index]]
+        readers = np.full(len(twins), touch.threads[index])
+        return len(touch.order.unordered(twins, readers, self.is_global)) < len(twins)
+
+    def _positions(self, cells: Array, wanted: Array, first: bool = False) -> Array:
+        """For each wanted cell, one more than its last (or first) position in `cells`, or zero."""
+        if len(self._marks) != len(self.writes.values):
+            self._marks = np.zeros(len(self.writes.values), np.int32)
+        direction = -1 if first else 1
+        self._marks[cells[::direction]] = np.arange(1, len(cells) + 1)[::direction]
+        positions = self._marks.take(wanted)
+        self._marks[cells] = 0
+        return positions
+
+    def _check(self, log: Log, touch: Touch, rule: str = "race", forget: bool = False) -> None:
+        if not log.touches(touch.cells):
+            return
+        cells, stamps = log.entries()
+        positions = self._positions(touch.cells, cells)
+        hits = np.flatnonzero(positions)
+        earlier, candidates = stamps[hits], [positions[hits] - 1]
+        if not forget:  # Several threads may touch one cell.
+            candidates.append(self._positions(touch.cells, cells[hits], first=True) - 1)
+        for later in candidates:
+            racing = touch.order.unordered(earlier, touch.threads[later], self.is_global)
+            if len(racing):
+                self._conflict(self, touch.only(later[racing]), earlier[racing], rule)
+        if forget:
+            log.forget(touch.cells, positions == 0)
+
+    def written_at(self, offset: int) -> int:
+        """The time of the last plain write to a byte."""
+        return self.writes.at(offset) >> TIME_SHIFT

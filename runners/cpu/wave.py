@@ -1,0 +1,77 @@
+"""A wave: the blocks of a launch that are resident together, and the state they share."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from runners.bundle import Bundle, Dim3, Launch
+from runners.cpu.memory.layout import Layout
+from runners.cpu.memory.names import SharedNames
+from runners.cpu.memory.region import GlobalMemory, Region
+from runners.cpu.report import Report
+from runners.cpu.sanitiser.launch import Sanitiser
+from runners.cpu.sanitiser.order import Order
+from runners.cpu.sync.commits import CommitGroups
+from runners.cpu.sync.mbarrier import Mbarriers
+from runners.cpu.sync.named import NamedBarriers
+from runners.cpu.values import LANES
+from runners.outcome import POISON
+
+
+def unflatten(index: int, extents: Dim3) -> Dim3:
+    return index % extents[0], index // extents[0] % extents[1], index // (extents[0] * extents[1])
+
+
+@dataclass
+class Context:
+    """What lasts for a whole launch."""
+
+    bundle: Bundle
+    number: int
+    launch: Launch
+    layout: Layout
+    names: SharedNames
+    memory: GlobalMemory
+    report: Report
+    sanitiser: Sanitiser | None
+
+
+class Wave:
+    """Threads and warps are numbered through the wave, each block padded to whole warps."""
+
+    def __init__(self, context: Context, first_block: int, blocks: int) -> None:
+        self.context, self.first_block, self.blocks = context, first_block, blocks
+        self.launch, self.layout, self.report = context.launch, context.layout, context.report
+        self.sanitiser = context.sanitiser
+        threads = math.prod(self.launch.block)
+        self.block_warps = -(-threads // LANES)
+        self.block_threads = self.block_warps * LANES
+        self.live = np.tile(np.arange(self.block_threads) < threads, blocks)
+        self.waiting = np.zeros_like(self.live)  # at a named barrier or `bar.warp.sync`
+        self.version = 0  # advances whenever memory or a barrier changes
+        self.woken = False  # an mbarrier has changed phase, so its waiters should have a turn
+        self.shared = self._scratch("shared", blocks * self.layout.shared_stride)
+        self.local = self._scratch("local", len(self.live) * self.layout.local_stride)
+        self.order = Order(self, self.sanitiser) if self.sanitiser else None
+        self.barriers = NamedBarriers(self)
+        self.mbarriers = Mbarriers(self)
+        self.copy_groups = CommitGroups(len(self.live))
+        self.bulk_groups = CommitGroups(len(self.live))
+        # By block, warpgroup and request: the warps that have executed that `setmaxnreg`.
+        self.register_requests: dict[tuple[int, int, object], set[int]] = {}
+
+    def _scratch(self, space: str, nbytes: int) -> Region:
+        # Under the sanitiser, zero keeps an undefined index in range, so that the race behind it can still be found.
+        region = Region(space, space, nbytes, 0 if self.sanitiser else POISON)
+        if self.sanitiser:
+            region.undefine()
+        return region
+
+    def who(self, thread: int) -> str:
+        block, thread = divmod(int(thread), self.block_threads)
+        return f"thread {thread} (warp {thread // LANES}, lane {thread % LANES}){self.of(self.first_block + block)}"
+
+    def of(self, block: int) -> str:
+        """A suffix that names a block of the grid, if there is more than one."""
+        return f" of block {unflatten(int(block), self.launch.grid)}" if math.prod(self.launch.grid) > 1 else ""
