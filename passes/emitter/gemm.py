@@ -50,7 +50,7 @@ class BlockScaledGemm:
         thread = thread_index - thread_bounds.min
         a, b = (self._factor(side, tile.atoms, layout_map, thread) for side in (tile.a, tile.b))
         product = Product(tile, a, b, self.gemm.c)
-        body = product.statements()
+        body = [product.statement()]
         if nodes.constant(self.gemm.clearAccum) != 0:
             body.insert(0, tirx.IfThenElse(self.gemm.clearAccum, tirx.Evaluate(T.clear(self.gemm.c)), None))
         block = nodes.scoped(_NAME, product.scratch, nodes.sequence(body))

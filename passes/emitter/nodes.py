@@ -76,6 +76,11 @@ def ldmatrix(matrices: int, source: Expr, target: Expr) -> Stmt:
     )
 
 
+def shared_word(start: Expr, count: int) -> Expr:
+    """The 32 bits of the `count` shared elements from `start` on."""
+    return tirx.call_intrin("uint32", tvm.ir.Op.get("tl.lds32"), pointer(start, count))
+
+
 def registers(name: str, count: int, dtype: str) -> Buffer:
     return tirx.decl_buffer((count,), dtype, name, scope="local")
 

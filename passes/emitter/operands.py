@@ -28,10 +28,10 @@ class SharedOperand:
         """Load `count` blocks from `block` on, four registers at most, into `target` from nibble `offset`."""
         count *= self.side.block_registers
         lane = self.thread % WARP
-        if self._fits_ldmatrix:
+        if self.k_major and self._run == MATRIX_ROW:
             row, k = self._corner(atom, block, lane // 8 % count)
             return nodes.ldmatrix(count, nodes.element(self.region, row + lane % 8, k), target[offset])
-        load_register = self._copy if self.k_major else self._gather
+        load_register = self._gather if self._run and not self.k_major else self._copy
 
         def register(index: Expr) -> Stmt:
             row, k = self._corner(atom, block, index)
@@ -40,9 +40,11 @@ class SharedOperand:
         return nodes.unrolled("r", count, register)
 
     @cached_property
-    def _fits_ldmatrix(self) -> bool:
-        aligned = nodes.is_multiple(self.region.region[-1].min, MATRIX_ROW)
-        return self.k_major and aligned and keeps_runs(self.region.buffer, self.layout, MATRIX_ROW)
+    def _run(self) -> int:
+        """The widest useful run of nibbles that the region's start and the layout keep whole, or 0."""
+        start, buffer = self.region.region[-1].min, self.region.buffer
+        runs = (MATRIX_ROW, NIBBLES)
+        return next((run for run in runs if nodes.is_multiple(start, run) and keeps_runs(buffer, self.layout, run)), 0)
 
     def _corner(self, atom: int, block: Expr, register: Expr) -> tuple[Expr, Expr]:
         """The first row and k of the 8 x 32 nibbles that a warp holds in one register."""
@@ -51,28 +53,32 @@ class SharedOperand:
         return row, atom * ATOM_K + k_half * MATRIX_ROW
 
     def _copy(self, first_row: Expr, k: Expr, target: Buffer, offset: Expr) -> Stmt:
+        """Element by element, which is right for any layout and any alignment."""
         row = first_row + self.thread % WARP // 4
-        return nodes.vectorised(
-            NIBBLES, lambda v: tirx.BufferStore(target, nodes.element(self.region, row, k + v), [offset + v])
-        )
+
+        def nibble(step: Expr) -> Stmt:
+            at = (row, k + step) if self.k_major else (k + step, row)
+            return tirx.BufferStore(target, nodes.element(self.region, *at), [offset + step])
+
+        return nodes.vectorised(NIBBLES, nibble)
 
     def _gather(self, first_row: Expr, k: Expr, target: Buffer, offset: Expr) -> Stmt:
-        """For each of eight k, read the word that holds eight rows and keep this lane's nibble."""
-        word, gathered = nodes.registers("word", NIBBLES, FP4), nodes.registers("gathered", 1, "uint32")
-        shift = (self.thread % WARP // 4 * 4).astype("uint32")
+        """For each of eight k, read the word that holds eight rows and shift this lane's nibble in from the top."""
+        gathered = nodes.registers("gathered", 1, "uint32")
+        own = (self.thread % WARP // 4 * 4).astype("uint32")
 
-        def add_nibble(step: Expr) -> Stmt:
-            read = nodes.vectorised(
-                NIBBLES, lambda v: tirx.BufferStore(word, nodes.element(self.region, k + step, first_row + v), [v])
-            )
-            nibble = (tirx.reinterpret("uint32", word[tirx.Ramp(0, 1, NIBBLES)]) >> shift) & tirx.const(15, "uint32")
-            placed = gathered[0] | (nibble << (step * 4).astype("uint32"))
-            return nodes.sequence([read, tirx.BufferStore(gathered, placed, [0])])
+        def shift_in(step: Expr) -> Stmt:
+            word = nodes.shared_word(nodes.element(self.region, k + step, first_row), NIBBLES)
+            return tirx.BufferStore(gathered, (gathered[0] >> _unsigned(4)) | (word >> own << _unsigned(28)), [0])
 
         result = tirx.reinterpret(f"{FP4}x{NIBBLES}", gathered[0])
         body = [
-            tirx.BufferStore(gathered, tirx.const(0, "uint32"), [0]),
-            nodes.unrolled("k", NIBBLES, add_nibble),
+            tirx.BufferStore(gathered, _unsigned(0), [0]),
+            nodes.unrolled("k", NIBBLES, shift_in),
             tirx.BufferStore(target, result, [tirx.Ramp(nodes.simplified(offset), 1, NIBBLES)]),
         ]
-        return nodes.scoped("gather", [word, gathered], nodes.sequence(body))
+        return nodes.scoped("gather", [gathered], nodes.sequence(body))
+
+
+def _unsigned(value: int) -> Expr:
+    return tirx.const(value, "uint32")

@@ -61,11 +61,11 @@ class Product:
         factors = (self.a, self.b)
         return [factor.values for factor in factors if factor.is_loaded] + [factor.scales.package for factor in factors]
 
-    def statements(self) -> list[Stmt]:
-        """Every atom, one after the other, so that no index into a register array depends on K."""
-        return [statement for atom in range(self.tile.atoms) for statement in self._atom(atom)]
+    def statement(self) -> Stmt:
+        """Every atom, one after the other, so that no index into a register array is left to depend on K."""
+        return nodes.sequence(map(self._atom, range(self.tile.atoms)))
 
-    def _atom(self, atom: int) -> list[Stmt]:
+    def _atom(self, atom: int) -> Stmt:
         """Hold the smaller operand and stream the larger past it, which keeps the fewest registers live."""
         held, streamed = sorted((self.a, self.b), key=lambda factor: factor.atom_registers)
 
@@ -75,15 +75,16 @@ class Product:
                     self._mma(outer, first + inner, atom) if held is self.a else self._mma(first + inner, outer, atom)
                 )
 
-            grid = nodes.unrolled("i", held.side.blocks, lambda i: nodes.unrolled("j", count, lambda j: mma(i, j)))
+            grid = nodes.unrolled("i", held.side.blocks, lambda i: nodes.sequence(mma(i, j) for j in range(count)))
             return nodes.sequence([streamed.load(first, count, atom), grid])
 
-        return [
+        steps = [
             self.a.scales.load(atom),
             self.b.scales.load(atom),
             _by_loads(held.side, lambda first, count: held.load(first, count, atom)),
             _by_loads(streamed.side, multiply),
         ]
+        return nodes.sequence(steps)
 
     def _mma(self, row: Expr, column: Expr, atom: int) -> Stmt:
         scale_a, selector_a = self.a.scales.operand(row, atom)

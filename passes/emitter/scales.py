@@ -68,14 +68,14 @@ class Scales:
                 return self.region.buffer[0, register, 0, word]
             return self._stored(register * self.side.block_rows, word)
 
-        word = nodes.simplified(self.first_word + atom)
-        if isinstance(word, tirx.IntImm):
-            return held(word)
-        known = tvm.arith.Analyzer().modular_set(word)
-        first, *others = range(known.base % known.coeff, self.storage.width, known.coeff) or [0]
-        value = held(first)
+        first_word = nodes.simplified(self.first_word)
+        if isinstance(first_word, tirx.IntImm):
+            return held(first_word + atom)
+        known = tvm.arith.Analyzer().modular_set(first_word)
+        first, *others = range(known.base % known.coeff, self.storage.starts, known.coeff) or [0]
+        value = held(first + atom)
         for other in others:
-            value = tirx.Select(word == other, held(other), value)
+            value = tirx.Select(first_word == other, held(other + atom), value)
         return value
 
     @cached_property

@@ -22,8 +22,9 @@ class ScaleStorage:
 
     rows: int
     width: int
+    atoms: int
+    """The words of a row that one GEMM reads."""
     k_major: bool
-    follows_k_start: bool
 
     @classmethod
     def of(cls, gemm: Any, region: Region, rows: int) -> "ScaleStorage":
@@ -36,11 +37,20 @@ class ScaleStorage:
         atoms = int(gemm.k) // ATOM_K
         width = max(constant(region.region[-1].extent) or 0, atoms)
         if layout == ROW_MAJOR:
-            return cls(rows, width, k_major=False, follows_k_start=True)
+            return cls(rows, width, atoms, k_major=False)
         if rows % CHUNK_ROWS:
             raise Refusal(f"chunk-K-major scales need block M and N in multiples of {CHUNK_ROWS}, got {rows}")
-        # A buffer with just this tile's words leaves k_start nothing to choose.
-        return cls(rows, width, k_major=True, follows_k_start=width > atoms)
+        return cls(rows, width, atoms, k_major=True)
+
+    @property
+    def starts(self) -> int:
+        """How many words of the array could be the GEMM's first."""
+        return self.width - self.atoms + 1
+
+    @property
+    def follows_k_start(self) -> bool:
+        """False for chunk-K-major scales of just this tile, which TileLang's own example passes with any k_start."""
+        return not self.k_major or self.starts > 1
 
     def first_word(self, k_start: Expr) -> Expr:
         return k_start // ATOM_K if self.follows_k_start else 0

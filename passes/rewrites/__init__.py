@@ -12,7 +12,14 @@ EMITTER = Pass(
     "emitter",
     "Unroll every K atom and load scales as packages, for every kind of operand and both scale layouts",
     gemm="passes.emitter.gemm:BlockScaledGemm",
-    ops=("tl.tileop.gemm_blockscaled", "tl.region", "tl.access_ptr", "tl.ptx_ldmatrix", "tl.ptx_mma_block_scale"),
+    ops=(
+        "tl.tileop.gemm_blockscaled",
+        "tl.region",
+        "tl.access_ptr",
+        "tl.lds32",
+        "tl.ptx_ldmatrix",
+        "tl.ptx_mma_block_scale",
+    ),
 )
 
 REWRITES = (
@@ -50,7 +57,7 @@ REWRITES = (
         "swizzled-staging",
         "Swizzle the tile that stages register A and read it with ldmatrix",
         (
-            before("LayoutInference", "passes.rewrites.staging:swizzle_tiles"),
+            before("LayoutInference", "passes.rewrites.staging:choose_tiles"),
             after("LayoutInference", "passes.rewrites.staging:load_by_matrices"),
         ),
         needs=("emitter",),

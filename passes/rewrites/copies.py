@@ -86,12 +86,16 @@ def _copied(site: Site, axes: tuple[Expr, Expr]) -> Any:
 
 def _filled(site: Site, axes: tuple[Expr, Expr]) -> Any:
     fill = site.node
-    return (fill.dst, fill.value) if _shape(fill.dst) and nodes.is_whole(tirx.BufferRegion(fill.dst, fill.region)) else None
+    return (
+        (fill.dst, fill.value)
+        if _shape(fill.dst) and nodes.is_whole(tirx.BufferRegion(fill.dst, fill.region))
+        else None
+    )
 
 
 def _stored(site: Site, axes: tuple[Expr, Expr]) -> Any:
     stmt, extents = site.stmt, {}
-    while isinstance(stmt, tirx.For) and stmt.kind == tirx.ForKind.PARALLEL and not len(stmt.annotations):
+    while isinstance(stmt, tirx.For) and stmt.kind == tirx.ForKind.PARALLEL:
         if nodes.constant(stmt.min) != 0:
             return None
         extents[stmt.loop_var], stmt = nodes.constant(stmt.extent), stmt.body

@@ -7,9 +7,9 @@ from typing import Any
 from tilelang.layout import make_swizzled_layout
 
 from passes.emitter import nodes
-from passes.emitter.nodes import FP4, Buffer, Expr, Stmt, tirx
+from passes.emitter.nodes import FP4, Buffer, Expr, Layout, Stmt, tirx
 from passes.emitter.operands import NIBBLES, SharedOperand
-from passes.emitter.tile import ATOM_K, Tile
+from passes.emitter.tile import Tile
 from passes.rewrites.copies import StagingCopy, is_opaque
 from passes.rewrites.sites import (
     GEMM,
@@ -20,21 +20,28 @@ from passes.rewrites.sites import (
     op_name,
     rebuilt,
     replace,
-    replace_owner,
     sites,
 )
 
+_CHOSEN = "tilegate.swizzled_tiles"
 
-def swizzle_tiles(function: Function, target: Any) -> Function:
-    """Before layouts are inferred: swizzle each staging tile whose layout is ours to choose."""
-    for tile in dict.fromkeys(copy.source.buffer for copy, gemm in _staged(function) if _is_k_major(copy, gemm)):
-        if tile.data not in annotated(function) and not is_opaque(function, tile) and _moves_whole(function, tile):
-            function = _swizzled(function, tile)
-    return function
+
+def choose_tiles(function: Function, target: Any) -> Function:
+    """Before layouts are inferred: note each staging tile whose layout is ours to choose.
+
+    Swizzling it here would make inference spend seconds on vectorising a copy that is about to be replaced.
+    """
+    tiles = dict.fromkeys(copy.source.buffer for copy, gemm in _staged(function) if _is_k_major(copy, gemm))
+    free = [tile for tile in tiles if tile.data not in annotated(function) and not is_opaque(function, tile)]
+    chosen = [tile for tile in free if _moves_whole(function, tile)]
+    return function.with_attr(_CHOSEN, chosen) if chosen else function
 
 
 def load_by_matrices(function: Function, target: Any) -> Function:
-    """After layouts are inferred: fill the fragment with the emitter's own loads."""
+    """After layouts are inferred: swizzle those tiles, and fill the fragments with the emitter's own loads."""
+    if _CHOSEN in function.attrs:
+        swizzles = {tile: make_swizzled_layout(tile) for tile in function.attrs[_CHOSEN]}
+        function = _with_layouts(function.without_attr(_CHOSEN), swizzles)
     return replace(function, {copy.site.stmt: _loads(copy, gemm, target) for copy, gemm in _staged(function)})
 
 
@@ -62,12 +69,14 @@ def _moves_whole(function: Function, tile: Buffer) -> bool:
     return all(shape) and all([nodes.constant(size) for size in extents][-2:] == shape for extents in filled)
 
 
-def _swizzled(function: Function, tile: Buffer) -> Function:
-    def annotate(block: Stmt) -> Stmt:
-        layouts = {**block.annotations.get("layout_map", {}), tile.data: make_swizzled_layout(tile)}
-        return rebuilt(block, annotations={**block.annotations, "layout_map": layouts})
+def _with_layouts(function: Function, layouts: dict[Buffer, Layout]) -> Function:
+    """Inference leaves a copy of the whole layout map on every block."""
 
-    return replace_owner(function, tile, annotate)
+    def update(block: Stmt) -> Stmt:
+        merged = {**block.annotations["layout_map"], **layouts}
+        return rebuilt(block, annotations={**block.annotations, "layout_map": merged})
+
+    return function.with_body(tirx.stmt_functor.ir_transform(function.body, None, update, ["tirx.SBlock"]))
 
 
 def _loads(copy: StagingCopy, gemm: Site, target: Any) -> Stmt:
@@ -78,15 +87,14 @@ def _loads(copy: StagingCopy, gemm: Site, target: Any) -> Stmt:
     source = SharedOperand(tile.a, copy.source, layout, _is_k_major(copy, gemm), thread)
     loaded = nodes.registers("a_block", tile.a.block_registers * NIBBLES, FP4)
 
-    def load(atom: int, index: Expr) -> Stmt:
-        def keep(register: Expr, nibble: Expr) -> Stmt:
-            # Thread 0's element names the same register in every thread.
-            at = [index * 16 + register % 2 * 8, atom * ATOM_K + register // 2 * 32 + nibble]
-            value = loaded[register * NIBBLES + nibble]
-            return tirx.BufferStore(copy.fragment, value, at[::-1] if gemm.node.transA else at)
+    # The fragment as its thread sees it; LowerTileOp redirects this view along with the fragment itself.
+    size = tile.a.block_registers * NIBBLES
+    held = tirx.decl_buffer((tile.atoms * tile.a.blocks * size,), FP4, copy.fragment.name, data=copy.fragment.data)
 
-        move = nodes.unrolled("r", tile.a.block_registers, lambda r: nodes.vectorised(NIBBLES, lambda v: keep(r, v)))
+    def load(atom: int, index: Expr) -> Stmt:
+        first = (atom * tile.a.blocks + index) * size
+        move = tirx.BufferStore(held, loaded[tirx.Ramp(0, 1, size)], [tirx.Ramp(nodes.simplified(first), 1, size)])
         return nodes.sequence([source.load(atom, index, 1, loaded), move])
 
-    atoms = [nodes.unrolled("block", tile.a.blocks, partial(load, atom)) for atom in range(tile.atoms)]
+    atoms = (nodes.unrolled("block", tile.a.blocks, partial(load, atom)) for atom in range(tile.atoms))
     return nodes.scoped("stage_a", [loaded], nodes.sequence(atoms))
