@@ -75,10 +75,10 @@ class Form:
         if values and all(kind not in FORMATS or FORMATS[kind].specials == "none" for kind in self._types):
             spoiled = self._reaches_a_product(left, right, values, selectors)
         else:
-            spoiled = left.max(axis=-1)[..., :, None] | right.max(axis=-1)[..., None, :]
+            spoiled = _along_k(left)[..., :, None] | _along_k(right)[..., None, :]
         if self.scale_format:
             read = (1 << self.scale_format.bits) - 1
-            rows, columns = ((each & read).any(axis=-1) for each in select(scales, selectors, self.scale_count))
+            rows, columns = (_along_k(each & read) for each in select(scales, selectors, self.scale_count))
             spoiled = spoiled | rows[..., :, None] | columns[..., None, :]
         addend = from_accumulator(c)
         return to_accumulator((spoiled | (addend != 0)) * ~addend.dtype.type(0))
@@ -107,6 +107,11 @@ class Form:
         rows, columns = (each.astype(np.float32) for each in may_be_nonzero)
         reached: Array = (rows * left) @ columns.swapaxes(-1, -2) + rows @ (columns * right).swapaxes(-1, -2) > 0
         return reached
+
+
+def _along_k(masks: Array) -> Array:
+    """Whether each row has any bit set."""
+    return np.asarray(masks.any(axis=-1))
 
 
 def _integers(codes: Array, kind: str) -> Array:
