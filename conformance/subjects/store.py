@@ -1,6 +1,8 @@
 """Folders in the cache. Each is made once under a lock, appears whole, and is made again if it is damaged."""
 
+import contextlib
 import shutil
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from conformance.errors import UsageError
 from conformance.subjects.content import Manifest, differences, hash_tree
 
 _FORMAT = 1
+# How long an unused folder is kept. There is a copy for every edit, and making one takes a second.
+_DAYS_FOR_COPIES, _DAYS_FOR_OTHERS = 2, 30
 
 
 def home() -> Path:
@@ -32,7 +36,7 @@ def stored(name: str, fill: Callable[[Path], None]) -> Path:
                     draft.rename(entry)
                 finally:
                     shutil.rmtree(draft, ignore_errors=True)
-            (entry / "seal").touch()
+                _drop_unused()
     except OSError as error:
         raise UsageError(f"cannot make {entry}: {error}") from error
     return entry / "files"
@@ -45,7 +49,19 @@ def existing(name: str) -> Path | None:
         seal = (home() / name / "seal").read_bytes()
     except OSError:
         return None
-    return files if seal == cache.digest(hash_tree(files)).encode() else None
+    if seal != cache.digest(hash_tree(files)).encode():
+        return None
+    with contextlib.suppress(OSError):
+        (home() / name / "seal").touch()
+    return files
+
+
+def _drop_unused() -> None:
+    for seal in home().glob("*/seal"):
+        days = _DAYS_FOR_COPIES if seal.parent.name.startswith("copy-") else _DAYS_FOR_OTHERS
+        with contextlib.suppress(OSError):
+            if time.time() - seal.stat().st_mtime > days * 86400:
+                shutil.rmtree(seal.parent)
 
 
 def copy_files(source: Path, manifest: Manifest, destination: Path) -> None:
