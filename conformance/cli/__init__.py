@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from conformance.cli import bench, cache, check, doctor, explain, export, gate, listing, merge, replay, run
+from conformance.cli import bench, cache, check, doctor, explain, export, fuzz, gate, listing, merge, replay, run
 from conformance.errors import UsageError
 from conformance.reports.text import printable
 
@@ -28,6 +28,7 @@ app.command()(explain.explain)
 app.command()(export.export)
 app.command()(replay.replay)
 app.command()(bench.bench)
+app.command()(fuzz.fuzz)
 app.command()(doctor.doctor)
 app.command()(cache.cache)
 

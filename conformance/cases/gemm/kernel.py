@@ -7,7 +7,7 @@ from conformance.cases.gemm.resources import in_fragment
 
 
 @dataclass
-class _Body:
+class Body:
     """The kernel's statements, by where they go."""
 
     buffers: list[str] = field(default_factory=list)
@@ -18,21 +18,29 @@ class _Body:
 
 
 def kernel_source(gemm: Gemm) -> str:
-    body = _Body()
-    _operands(gemm, body)
-    _scales(gemm, body, "A", "BLOCK_M", "y")
-    _scales(gemm, body, "B", "BLOCK_N", "x")
-    _accumulator(gemm, body)
-    step = [*body.from_global, *body.from_shared, *_call(gemm)]
-    loop = [f"for step in T.Pipelined(STEPS, num_stages={gemm.stages}):", *_indent(step)]
+    body = Body()
+    add_operands(gemm, body)
+    add_scales(gemm, body, "A", "BLOCK_M", "y")
+    add_scales(gemm, body, "B", "BLOCK_N", "x")
+    add_accumulator(gemm, body)
+    loop = k_loop(gemm, [*body.from_global, *body.from_shared, *call(gemm)])
     tile = [*body.before_loop, *loop, *body.after_loop]
+    return "\n".join([*constants(gemm), *signature(gemm), *launched(gemm, body.buffers, tile), ""])
+
+
+def k_loop(gemm: Gemm, step: list[str]) -> list[str]:
+    return [f"for step in T.Pipelined(STEPS, num_stages={gemm.stages}):", *_indent(step)]
+
+
+def launched(gemm: Gemm, buffers: list[str], tile: list[str]) -> list[str]:
+    """The function's body: `tile` for each output tile."""
     if gemm.schedule == "persistent":
         blocks = gemm.tiles[0] * gemm.tiles[1] // 2 + 1  # some take two tiles, the rest one
         launch = f"with T.Kernel({blocks}, threads={32 * gemm.warps}) as block:"
         tile = [f"for y, x in T.Persistent([TILES_M, TILES_N], {blocks}, block):", *_indent(tile)]
     else:
         launch = f"with T.Kernel(TILES_N, TILES_M, threads={32 * gemm.warps}) as (x, y):"
-    return "\n".join([*constants(gemm), *signature(gemm), *_indent([launch, *_indent([*body.buffers, *tile])]), ""])
+    return _indent([launch, *_indent([*buffers, *tile])])
 
 
 def constants(gemm: Gemm) -> list[str]:
@@ -80,7 +88,7 @@ def _tile_of(rows: str, index: str, k_first: bool) -> tuple[str, str]:
     return f"{rows}, BLOCK_K", f"{index} * {rows}, step * BLOCK_K"
 
 
-def _operands(gemm: Gemm, body: _Body) -> None:
+def add_operands(gemm: Gemm, body: Body) -> None:
     shape, origin = _tile_of("BLOCK_M", "y", gemm.a_storage == "km")
     if gemm.a_load != "global":
         body.buffers.append(f"a = T.alloc_shared(({shape}), FP4)")
@@ -101,7 +109,7 @@ def _scale_buffer(gemm: Gemm, side: str) -> str:
     return f"s{side.lower()}" + ("_regs" if in_fragment(gemm.scales, side) else "")
 
 
-def _scales(gemm: Gemm, body: _Body, side: str, rows: str, index: str) -> None:
+def add_scales(gemm: Gemm, body: Body, side: str, rows: str, index: str) -> None:
     resident, fragment = gemm.staging == "resident", in_fragment(gemm.scales, side)
     shape = f"{rows}, STEPS * WORDS" if resident else f"{rows}, WORDS"
     buffer = _scale_buffer(gemm, side)
@@ -124,7 +132,7 @@ def _scales(gemm: Gemm, body: _Body, side: str, rows: str, index: str) -> None:
         body.from_global.append(f"T.copy(S{side}[{row}, {0 if kmajor else 'step * WORDS'}], {buffer})")
 
 
-def _accumulator(gemm: Gemm, body: _Body) -> None:
+def add_accumulator(gemm: Gemm, body: Body) -> None:
     body.buffers.append("acc = T.alloc_fragment((BLOCK_M, BLOCK_N), T.float32)")
     start = "T.clear(acc)" if gemm.clear_accum == "never" else "T.fill(acc, 1024)  # for clear_accum to erase"
     body.before_loop.append(start)
@@ -134,7 +142,7 @@ def _accumulator(gemm: Gemm, body: _Body) -> None:
     body.after_loop.append(f"T.copy({'c' if gemm.store == 'shared' else 'acc'}, C[y * BLOCK_M, x * BLOCK_N])")
 
 
-def _call(gemm: Gemm) -> list[str]:
+def call(gemm: Gemm) -> list[str]:
     a = "a_regs" if gemm.a == "register" else "a"
     options = {
         "transpose_A": "True" if gemm.a_storage == "km" else "",

@@ -1,0 +1,75 @@
+"""`tilegate fuzz`"""
+
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from conformance.cli import options
+from conformance.settings import Passes, Settings
+
+if TYPE_CHECKING:
+    from conformance.fuzz.hunt import Group
+
+
+def fuzz(
+    seed: Annotated[int, typer.Option(help="The same seed draws the same programs.")] = 0,
+    minutes: Annotated[float, typer.Option(min=0, help="How long to draw. Shrinking comes on top.")] = 5,
+    count: Annotated[int | None, typer.Option(min=1, help="Stop after this many programs.")] = None,
+    passes: options.PassesOption = Passes.STOCK,
+    tilelang: options.TileLangOption = None,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the kernel files go.")] = Path("fuzz-findings"),
+    shrink: Annotated[bool, typer.Option(help="Simplify an example of each cause.")] = True,
+    json: options.JsonOption = None,
+    jobs: options.JobsOption = None,
+) -> None:
+    """Draw programs outside the matrix, and write a small kernel file for each cause of failure."""
+    from conformance.cli import output
+    from conformance.fuzz import hunt
+    from conformance.fuzz.programs import Program
+    from conformance.fuzz.source import case_of
+    from conformance.result import Result, exit_status
+    from conformance.suite import judge_all
+
+    options.require_writable(json, out / "example.py")
+    settings = options.make_settings(tilelang, passes, jobs=jobs, strict=False)
+
+    def judge(programs: dict[str, Program]) -> Sequence[Result]:
+        return judge_all([case_of(name, program) for name, program in programs.items()], settings)
+
+    groups: dict[str, Group] = {}
+    results: list[Result] = []
+    try:
+        for programs in hunt.batches(seed, minutes * 60, count):
+            judged = judge(programs)
+            results += judged
+            hunt.add_failures(groups, programs, judged)
+            print(f"{len(results)} programs, {len(groups)} causes", file=sys.stderr, flush=True)
+        if shrink:
+            hunt.shrink(list(groups.values()), judge)
+    finally:  # an interrupted hunt keeps what it found
+        output.save(results, settings, json, None)
+        for group in sorted(groups.values(), key=lambda group: -len(group.names)):
+            _report(group, out, settings)
+        failed = len({name for group in groups.values() for name in group.names})
+        print(f"{len(results)} programs, {failed} with a fault; {output.title(settings)}; run on the CPU")
+    raise typer.Exit(exit_status(results))
+
+
+def _report(group: "Group", folder: Path, settings: Settings) -> None:
+    from conformance import cache
+    from conformance.explanation import kernel_file_text
+    from conformance.fuzz.source import case_of
+    from conformance.reports.files import write_report
+    from conformance.reports.text import first_line, printable
+
+    text = kernel_file_text(case_of("example", group.example))
+    path = folder / f"{re.sub(r'[^a-z]+', '_', group.finding.kind)}_{cache.digest(text)[:8]}.py"
+    write_report(path, text + "\n")
+    spec = ["--tilelang", settings.subject.spec] if settings.subject.spec else []
+    print(printable(f"{len(group.names)} x {group.cause}\n  {first_line(group.finding.message)}"))
+    print("  " + shlex.join(["tilegate", "check", str(path), "--passes", str(settings.passes), *spec]))

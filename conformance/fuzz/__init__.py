@@ -1,0 +1,1 @@
+"""Hunting past the matrix: drawing programs, grouping their failures, and shrinking them."""

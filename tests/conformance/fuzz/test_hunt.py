@@ -1,0 +1,63 @@
+import ast
+
+from conformance.cases.gemm.axes import AXES
+from conformance.explanation import kernel_file_text
+from conformance.fuzz import hunt
+from conformance.fuzz.programs import KNOBS, draw, is_legal, mmas
+from conformance.fuzz.source import case_of
+from conformance.result import Result, Verdict
+from runners.findings import Finding, Kind
+from tests.command import kinds, results, tilegate
+
+DRAWN = [draw(1, index) for index in range(300)]
+SEED, COUNT = 0, 4
+
+
+def test_draws_are_legal_repeatable_and_leave_the_matrix():
+    assert all(map(is_legal, DRAWN))
+    assert draw(1, 7) == DRAWN[7] != draw(2, 7)
+    for axis in ("block_m", "block_n", "block_k", "warps", "stages"):
+        assert {program[axis] for program in DRAWN} - {choice.value for choice in AXES[axis]}
+    for knob in ("b_staging", "order", "slices", "second", "epilogue"):
+        assert {program[knob] for program in DRAWN} == set(KNOBS[knob])
+
+
+def test_every_draw_is_python_with_exact_data():
+    for program in DRAWN[:40]:
+        case = case_of("fuzz", program)
+        assert ast.parse(kernel_file_text(case)).body
+        assert case.data().exact
+
+
+def pretend(programs):
+    """A compiler that races wherever register A is pipelined, and so also gets the result wrong."""
+    faults = (Finding(Kind.RACE, "a race", buffer="sa"), Finding(Kind.MISMATCH, "wrong", buffer="C"))
+    return [
+        Result(name, Verdict.FAIL, faults if program["a"] == "register" and program["stages"] else ())
+        for name, program in programs.items()
+    ]
+
+
+def test_failures_group_by_cause_and_shrink_to_what_causes_them():
+    programs, groups = {f"p{index}": program for index, program in enumerate(DRAWN[:20])}, {}
+    hunt.add_failures(groups, programs, pretend(programs))
+    (group,) = groups.values()
+    before = mmas(group.example)
+    hunt.shrink([group], pretend)
+    assert group.cause == "race in the scales"
+    assert mmas(group.example) < before
+    assert {knob for knob, odds in KNOBS.items() if group.example[knob] != next(iter(odds))} == {"a", "stages"}
+
+
+def test_batches_stop_at_the_count_or_the_deadline():
+    assert sum(map(len, hunt.batches(0, 1e9, 30))) == 30
+    assert len(list(hunt.batches(0, 0, None))) == 1
+
+
+def test_the_command_finds_the_early_scale_release_and_its_file_reproduces_it(tmp_path):
+    done = tilegate("fuzz", "--seed", SEED, "--count", COUNT, "--no-shrink", "--jobs", 1, cwd=tmp_path)
+    assert done.returncode == 1
+    assert "race in the scales" in done.stdout
+    file = next((tmp_path / "fuzz-findings").glob("race_*.py"))
+    tilegate("check", file, "--json", "out.json", cwd=tmp_path)
+    assert "race" in kinds(results(tmp_path / "out.json")[file.stem])
