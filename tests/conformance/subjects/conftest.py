@@ -1,0 +1,24 @@
+import pytest
+
+from conformance.subjects import resolve
+from conformance.subjects.environment import Environment
+from tests.conformance.subjects import miniature
+
+
+@pytest.fixture
+def isolated(tmp_path, monkeypatch):
+    """An empty cache, and a pip that sees only the wheels in `index`."""
+    monkeypatch.setenv("TILEGATE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "index"))
+    monkeypatch.setenv("CUDAToolkit_ROOT", str(tmp_path))
+    monkeypatch.delenv("TILEGATE_NO_BUILD", raising=False)
+
+
+@pytest.fixture
+def release(isolated, tmp_path, monkeypatch):
+    """The miniature as the installed TileLang."""
+    package = miniature.write(tmp_path / "site", miniature.built()) / "tilelang"
+    here = Environment.current()
+    monkeypatch.setattr(Environment, "current", lambda: Environment(here.python, here.search_path, package))
+    return resolve(None)

@@ -1,0 +1,52 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from conformance.errors import UsageError
+from conformance.subjects import resolve
+from mutants import catalogue
+from mutants.catalogue import Edit, Mutant
+from mutants.planting import edited_files
+from mutants.trial import assess
+from tests.conformance.gate.samples import comparison, delta
+
+FAULT, HARMLESS = Mutant("fault", "", (), expect=("race",)), Mutant("harmless", "", ())
+
+
+def test_every_mutant_changes_the_release_and_is_valid_python():
+    package, mutants = Path(resolve(catalogue.TILELANG).package), catalogue.load()
+    assert sum(not mutant.harmless for mutant in mutants) >= 25
+    assert sum(mutant.harmless for mutant in mutants) >= 5
+    for mutant in mutants:
+        edited = edited_files(mutant, package)
+        assert edited, mutant.name
+        for name, text in edited.items():
+            assert text != (package / name).read_text(encoding="utf-8")
+            if name.endswith(".py"):
+                compile(text, name, "exec")
+
+
+def test_a_pattern_must_match_as_often_as_it_says(tmp_path):
+    (tmp_path / "file").write_text("a a a")
+    second = Edit("file", "a", "b", matches=3, only=2)
+    assert edited_files(Mutant("m", "", (second,)), tmp_path) == {"file": "a b a"}
+    for edit in (Edit("file", "z", "b"), Edit("file", "a", "b"), Edit("absent", "a", "b")):
+        with pytest.raises(UsageError, match="mutant m does not fit"):
+            edited_files(Mutant("m", "", (edit,)), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("mutant", "before", "after", "right"),
+    [
+        (FAULT, [], ["race"], True),
+        (FAULT, [], [], False),
+        (FAULT, [], ["crash"], False),
+        (replace(FAULT, old="race"), [], ["race"], False),
+        (replace(FAULT, old="race"), ["race:a"], ["race:a", "race:b"], True),
+        (HARMLESS, ["race"], ["race"], True),
+        (HARMLESS, [], ["spill"], False),
+    ],
+)
+def test_only_the_right_verdict_for_the_right_reason_scores(mutant, before, after, right):
+    assert assess(mutant, comparison(delta("case", before, after))).right == right
