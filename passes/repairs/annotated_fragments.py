@@ -37,7 +37,7 @@ def _starting_at(layout: Node, first_thread: int) -> Node:
     own = layout.thread_range
     start, extent = (0, layout.get_thread_size()) if own is None else (own.min, own.extent)
     kind = info = type(layout).__tvm_ffi_type_info__
-    fields = {}
+    fields: dict[str, Node] = {}
     while info is not None:
         fields |= {field.name: field.getter(layout) for field in info.fields}
         info = info.parent_type_info
