@@ -12,7 +12,7 @@ from conformance.reports.text import counted
 from mutants.catalogue import TILELANG, Mutant
 from mutants.planting import plant
 
-_TILEGATE = (sys.executable, "-c", "from conformance.cli import main; main()")
+_TILEGATE = (sys.executable, "-m", "conformance")
 # A planted hang should not cost the usual five minutes a case.
 _HANG_SECONDS = 15
 

@@ -83,7 +83,7 @@ def _decode(data: bytes) -> str:
         text = data.decode(encoding)
     except UnicodeDecodeError:
         text = data.decode("cp1252")
-    return re.sub(r"\r+\n?", "\n", text)
+    return re.sub(r"\r+\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _as_list(value: Any) -> list[Any]:

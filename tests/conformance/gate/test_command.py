@@ -2,8 +2,6 @@
 
 import json
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,13 +13,9 @@ from conformance.settings import Settings
 from conformance.subjects import resolve
 from mutants.catalogue import TILELANG, Edit, Mutant, load
 from mutants.planting import plant
+from tests.command import tilegate
 
 RACY, SHARED_A = "gemm-rega-pr3286-bench-k128", "gemm-sha-pr3286-test-k192"
-
-
-def tilegate(*arguments):
-    command = [sys.executable, "-c", "from conformance.cli import main; main()", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 def planted(folder, mutant):

@@ -24,6 +24,7 @@ def read(tmp_path):
         TEXT.encode("cp1252"),
         TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n", "\r"),
+        TEXT.replace(" = ", "\N{NO-BREAK SPACE}= "),
         TEXT.replace("[[waiver]]", "Format = 1\n[Waiver]"),
         '[[WAIVER]]\nCase = " GEMM-* "\nFINDING = "K_Atom_Loop"\nReason = """\nDéjà\n  vu"""',
     ],

@@ -148,3 +148,10 @@ def test_a_bad_spec_is_explained(isolated, tmp_path, monkeypatch, spec, message)
     Path("script").chmod(0o755)
     with pytest.raises(UsageError, match=message):
         resolve(spec)
+
+
+def test_links_are_followed_but_not_in_circles(isolated, tmp_path):
+    folder = miniature.write(tmp_path / "tree", {"a/file": "text"})
+    for name, target in {"a/up": "..", "b": "a/file", "dangling": "nowhere"}.items():
+        (folder / name).symlink_to(target)
+    assert content.hash_tree(folder).keys() == {"a/file", "b"}
