@@ -40,9 +40,20 @@ _NAMED_CAST = re.compile(r"(?:reinterpret|static|const)_cast<(.*)>")
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|[1-9]\d*|0)[uUlL]*")
 _INTEGER_TYPE = re.compile(r"u?int(?:\d+_t)?|unsigned(?: int)?|long(?: long)?")
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "<<": operator.lshift, ">>": operator.rshift,
-    "&": operator.and_, "|": operator.or_, "^": operator.xor, "==": operator.eq, "!=": operator.ne,
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
     "/": lambda a, b: int(a / b),
     "%": lambda a, b: a - b * int(a / b),
     "&&": lambda a, b: bool(a and b),

@@ -67,7 +67,7 @@ def _matters(gemm: Gemm) -> set[Statement]:
     fresh = {name for statement, node in scales.values() for name in _data_names(statement, node)}
     while fresh:
         known |= fresh
-        mention = re.compile(rf"(?:{'|'.join(fresh)})\b")
+        mention = re.compile(rf"(?<![\w.])(?:{'|'.join(fresh)})\b")
         for statement in others:
             if (
                 statement not in found
@@ -143,7 +143,9 @@ class _Tracer:
         elif node.kind == "call" and (matrices := _LDMATRIX.search(node.children[0].text)) and len(node.children) == 3:
             words = self._load(self._locator(guess=True).pointee(node.children[1]), int(matrices[1]))
             self._write(self._locator().pointee(node.children[2])._replace(type=f"uint{matrices[1]}"), words)
-        elif node.kind not in ("prefix", "postfix"):
+        elif node.kind in ("prefix", "postfix"):
+            return
+        elif node.kind != "call" or any(map(self._exposes_registers, node.children[1:])):
             raise Unreadable(f"cannot tell what line {statement.line} does to a scale")
 
     def _loop(self, loop: Statement) -> None:
@@ -215,6 +217,13 @@ class _Tracer:
             raise Unreadable(f"cannot tell what is read through a pointer on line {self.statement.line}")
         values = [self._value(child) for child in node.children]
         return values[0] if node.kind == "cast" else [_union(word for value in values for word in value)]
+
+    def _exposes_registers(self, argument: Node) -> bool:
+        try:
+            return self._locator().pointee(argument).space == "register"
+        except Unreadable:  # Not a pointer, but it may be passed by reference.
+            place = self._locator().place(argument)
+            return place is not None and place.space == "register" and place.variable.value is None
 
     def _is_pointer(self, name: str) -> bool:
         variable = self.statement.find(name)
