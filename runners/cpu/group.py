@@ -1,5 +1,6 @@
 """A group: warps, of any blocks, that execute each instruction together."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -78,6 +79,17 @@ class Group:
         self.lanes = self.everyone if mask is None else Lanes(self, mask)
         self.preserved = preserved
 
+    def each(self, keys: Array, step: Callable[["Group"], None]) -> None:
+        """Run a step once for each different key among the active lanes, with only those lanes active."""
+        if (keys == keys[0]).all():
+            step(self)
+            return
+        lanes, preserved = self.lanes, self.preserved
+        for key in np.unique(keys):
+            self.activate(lanes.spread(keys == key), -1)
+            step(self)
+        self.lanes, self.preserved = lanes, preserved
+
     def write(self, slot: int, value: Value) -> None:
         if self.preserved and self.preserved >> slot & 1:
             value = select(self.lanes.flags, value, self.registers[slot])
@@ -128,9 +140,8 @@ class Group:
         order = np.argsort(warps)
 
         def join(mine: Value, theirs: Value) -> Value:
-            if mine.size in (1, LANES) and mine.shape == theirs.shape and mine.shape[:1] in ((), (1,)):  # noqa: SIM102
-                if (mine == theirs).all():
-                    return mine
+            if mine.shape == theirs.shape and mine.shape[:1] in ((), (1,)) and (mine == theirs).all():
+                return mine
             return np.concatenate((self.everyone.full(mine), other.everyone.full(theirs)))[order]
 
         registers = self.registers.copy()

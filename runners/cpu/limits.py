@@ -10,6 +10,7 @@ class Limits:
 
     memory_bytes: int = 256 << 20  # all global buffers together
     wave_steps: int = 15_000_000  # for the blocks that run together; this ends an endless loop
+    wave_seconds: float = 40  # of processor time; a backstop, should the weights be far off for some loop
     launch_steps: int = 600_000_000
     wave_threads: int = 8_192  # how many threads run together, unless blocks may wait for each other
 

@@ -29,7 +29,7 @@ from runners.ptx import Function, PtxError, read
 
 _DEFAULT_LIMITS = Limits()
 _WAVE_SCRATCH_BYTES = 8 << 20  # shared and local memory
-_RESIDENT_THREADS = 65_536  # where blocks may wait for each other
+_RESIDENT_THREADS = 98_304  # where blocks may wait for each other
 _BARRIERS = ("bar", "barrier", "mbarrier")
 _CONSEQUENCES = (Kind.OUT_OF_BOUNDS, Kind.MISALIGNED, Kind.TIMEOUT, Kind.DEADLOCK, Kind.CRASH)
 
@@ -124,7 +124,7 @@ class _Run:
     def _wave(self, program: Program, wave: Wave) -> float:
         if wave.sanitiser:
             wave.sanitiser.new_wave(wave)
-        scheduler = Scheduler(program, wave, self.limits.wave_steps)
+        scheduler = Scheduler(program, wave, self.limits)
         scheduler.run()
         for (_, warpgroup, _), warps in wave.register_requests.items():
             if len(warps) < 4:
@@ -135,7 +135,7 @@ class _Run:
     def _wave_blocks(self, launch: Launch, layout: Layout, program: Program) -> int:
         threads = -(-math.prod(launch.block) // LANES) * LANES
         scratch = layout.shared_stride + threads * layout.local_stride + 1
-        if "polling" in program.features:
+        if program.polls:
             return max(1, min(_RESIDENT_THREADS // threads, 4 * _WAVE_SCRATCH_BYTES // scratch))
         return max(1, min(self.limits.wave_threads // threads, _WAVE_SCRATCH_BYTES // scratch))
 

@@ -3,9 +3,12 @@
 Groups take turns. Within a group the path that is earliest in the code runs first, so lanes meet again after a branch.
 """
 
+import time
+
 import numpy as np
 
 from runners.cpu.group import Group, Mask
+from runners.cpu.limits import Limits
 from runners.cpu.program.blocks import Block, Program
 from runners.cpu.program.node import EXIT
 from runners.cpu.report import Fault
@@ -19,9 +22,10 @@ _JOINS_PER_WAVE = 64  # Groups that keep parting are cheaper left apart.
 
 
 class Scheduler:
-    def __init__(self, program: Program, wave: Wave, step_limit: int) -> None:
-        self.program, self.wave, self.step_limit = program, wave, step_limit
-        self.steps = 0.0
+    def __init__(self, program: Program, wave: Wave, limits: Limits) -> None:
+        self.program, self.wave, self.limits = program, wave, limits
+        self.deadline = time.process_time() + limits.wave_seconds
+        self.steps = self.next_look = 0.0
         self.joins = 0
         live = wave.live.reshape(-1, LANES)
         group = Group(wave, np.arange(len(live)), program.slots.initial(wave, program.live_slots([0])))
@@ -59,7 +63,7 @@ class Scheduler:
                 group.activate(mask, 0)
             else:
                 held = None
-            if block.separate and mask is not None and not (rows := mask.any(axis=1)).all():
+            if block.separate and mask is not None and not (rows := np.asarray(mask.any(axis=1))).all():
                 live = self.program.live_slots(paths)
                 self.groups += [group.part(rows, live), group.part(~rows, live)]
                 paths.clear()
@@ -111,8 +115,12 @@ class Scheduler:
 
     def _loop(self, group: Group, block: Block, target: int, resting: set[int]) -> None:
         """A path has jumped back. If an iteration changes nothing, it stalls until another thread changes something."""
-        if self.steps > self.step_limit:
-            raise out_of_steps(self.wave, group, block, self.step_limit)
+        if self.steps > self.limits.wave_steps:
+            raise out_of_steps(self.wave, group, block, f"{self.limits.wave_steps:,} steps")
+        if self.steps > self.next_look:
+            self.next_look = self.steps + 20_000
+            if time.process_time() > self.deadline:
+                raise out_of_steps(self.wave, group, block, f"{self.limits.wave_seconds:g} seconds")
         group.turn += 1
         version, polls, mask, before = group.loops.get(target, (-1, 0, None, None))
         if polls != group.polls:

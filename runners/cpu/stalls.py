@@ -67,7 +67,7 @@ def _subject(wave: Wave, threads: np.typing.NDArray[np.intp]) -> str:
     return ranges("warp", warps) if len(warps) * LANES == len(threads) else ranges("thread", threads)
 
 
-def out_of_steps(wave: Wave, group: Group, block: Block, limit: int) -> Fault:
+def out_of_steps(wave: Wave, group: Group, block: Block, limit: str) -> Fault:
     site = block.jump.site if block.jump else None
-    message = f"{wave.who(group.lanes.threads[0])} is still in the loop that ends at {site} after {limit:,} steps"
+    message = f"{wave.who(group.lanes.threads[0])} is still in the loop that ends at {site} after {limit}"
     return Fault(Kind.TIMEOUT, f"{message}\nthe loop is endless, or too long for the CPU runner's limit", site=site)

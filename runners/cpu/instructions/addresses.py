@@ -32,13 +32,15 @@ def address(decoder: Decoder, operand: Operand, space: str) -> tuple[Addresses, 
     if variable := decoder.variable(operand.base or ""):
         space = variable[0]
     slot = decoder.source(Name(operand.base) if operand.base else Number(0), 64)
-    site, offset, narrow = decoder.site, operand.offset, decoder.bits(slot) < 64
+    site, offset, narrow = decoder.site, operand.offset, decoder.bits(slot) < 64 or space == "shared"
+    low = np.uint32(offset & 0xFFFFFFFF)
 
     def addresses(group: Group) -> Array:
         base = group.defined(slot, site, "an address")
         # A 32-bit address wraps. Reading it as signed keeps one just below zero next to its buffer.
-        wide = (base + np.uint32(offset & 0xFFFFFFFF)).astype(np.int32) if narrow else base
-        return group.lanes.pick(wide.astype(np.int64) if narrow else wide.astype(np.int64) + offset)
+        if narrow:
+            return group.lanes.pick((base + low).astype(np.int32).astype(np.int64))
+        return group.lanes.pick(base.astype(np.int64) + offset)
 
     return addresses, space
 

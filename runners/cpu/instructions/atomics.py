@@ -11,7 +11,7 @@ from runners.cpu.instructions.loads import CACHE_HINTS, synchronise, take_semant
 from runners.cpu.instructions.registry import handles
 from runners.cpu.limits import Cost
 from runners.cpu.memory.access import Access, Mode, Place, locate, write
-from runners.cpu.memory.region import gather
+from runners.cpu.memory.region import WINDOW_BITS, gather
 from runners.cpu.program.decoder import Decoder, items
 from runners.cpu.report import Unsupported
 from runners.cpu.values import Array, Value, bits_of, first_origin, moved, taint, undefined_of
@@ -82,6 +82,9 @@ def _swap_if_equal(old: Array, expected: Array, new: Array) -> Array:
     return np.where(old == expected, new, old)
 
 
+_UNTYPED: dict[str, Combine] = {"cas": _swap_if_equal, "exch": _exchange}
+
+
 @handles("atom", "red", family="Memory")
 def atom(decoder: Decoder) -> None:
     """add, min, max, and, or, xor, inc, dec, exch and cas; integers, floats and vectors; every order and scope."""
@@ -97,27 +100,17 @@ def atom(decoder: Decoder) -> None:
     addresses_of, space = address(decoder, operands[returns], take_space(decoder))
     sources = [[decoder.source(item, bits) for item in items(o)] for o in operands[returns + 1 : returns + 1 + arity]]
     destinations = [decoder.destination(item) for item in items(operands[0])] if returns else []
-    combine = {"cas": _swap_if_equal, "exch": _exchange}.get(operation) or combiner(operation, name, space)
+    decoder.linker.polled.update(destinations)
+    combine = _UNTYPED.get(operation) or combiner(operation, name, space)
     access = Access(decoder.site, space, count * bits // 8, Mode.ATOMIC if semantics.wide else Mode.BLOCK_ATOMIC)
 
     def step(group: Group) -> None:
         lanes, addresses = group.lanes, addresses_of(group)
         rows = [to_rows(group, slots, bits) for slots in sources]
-        places = list(locate(group.wave, access, addresses, lanes.threads))
-        if len(places) > 1:  # Rare: do each region's lanes apart.
-            _apart(group, places, step)
-            return
-        seen = update(group, access, places[0], bits, combine, *rows)
+        (place,) = locate(group.wave, access, addresses, lanes.threads)
+        seen = update(group, access, place, bits, combine, *rows)
         for index, slot in enumerate(destinations):
             group.write(slot, moved(lambda old, i=index: lanes.spread(old.view(alu.UNSIGNED[bits])[:, i]), seen))
         synchronise(group, access, addresses, semantics)
 
-    decoder.emit(step, Cost(250, 40))
-
-
-def _apart(group: Group, places: list[Place], step: Callable[[Group], None]) -> None:
-    lanes, preserved = group.lanes, group.preserved
-    for place in places:
-        group.activate(np.isin(group.threads, place.threads), -1)
-        step(group)
-    group.lanes, group.preserved = lanes, preserved
+    decoder.emit(lambda group: group.each(addresses_of(group) >> WINDOW_BITS, step), Cost(250, 40))

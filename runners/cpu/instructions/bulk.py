@@ -7,12 +7,13 @@ import numpy as np
 
 from runners.cpu.group import Group
 from runners.cpu.instructions import atomics
-from runners.cpu.instructions.addresses import SHARED, address, shared_address
+from runners.cpu.instructions.addresses import SHARED, address, shared_address, take_space
 from runners.cpu.instructions.copies import constant, padded
 from runners.cpu.instructions.registry import handles
 from runners.cpu.limits import BULK_COPY, EXCHANGE
 from runners.cpu.memory.access import Access, Mode, load, locate, store, write
 from runners.cpu.program.decoder import Decoder, width
+from runners.cpu.program.node import Step
 from runners.cpu.report import Fault, Site, Unsupported
 from runners.cpu.sanitiser.events import COLUMN_MASK
 from runners.cpu.sync.commits import DEPTH
@@ -50,7 +51,7 @@ def direction(decoder: Decoder) -> bool:
     return spaces[1] == "global"
 
 
-def emit_load(decoder: Decoder, plan: Plan, barrier_operand: Operand) -> None:
+def loader(decoder: Decoder, plan: Plan, barrier_operand: Operand) -> Step:
     site, barriers = decoder.site, shared_address(decoder, barrier_operand, "shared")
 
     def step(group: Group) -> None:
@@ -71,10 +72,10 @@ def emit_load(decoder: Decoder, plan: Plan, barrier_operand: Operand) -> None:
                 barrier.phases.copied()
             barrier.update(site, transactions=-int(sizes[run].sum()))
 
-    decoder.emit(step, BULK_COPY)
+    return step
 
 
-def emit_store(decoder: Decoder, plan: Plan, operation: str | None) -> None:
+def storer(decoder: Decoder, plan: Plan, operation: str | None) -> Step:
     site = decoder.site
     decoder.linker.features.add("bulk store")
 
@@ -101,7 +102,7 @@ def emit_store(decoder: Decoder, plan: Plan, operation: str | None) -> None:
             else:
                 write(group, access, place, part, authors[place.which])
 
-    decoder.emit(step, BULK_COPY)
+    return step
 
 
 def _columns(group: Group) -> Array:
@@ -139,16 +140,40 @@ def bulk(decoder: Decoder) -> None:
         shared, remote, sizes = near(group), far(group), group.integers(size, site, "a copy's size")
         for values, what in ((shared, "the shared address"), (remote, "the global address"), (sizes, "the size")):
             require_multiple(group, site, values, 16, what)
-        # One unit past the end of shared memory is enough to fault.
-        counts = np.minimum(sizes, group.wave.layout.shared_stride + 16) // unit
-        lanes = np.arange(len(sizes)).repeat(counts)
-        offsets = (np.arange(len(lanes)) - (np.cumsum(counts) - counts)[lanes]) * unit
+        lanes, offsets = _units(group, sizes, unit)
         return Transfer(unit, lanes, shared[lanes] + offsets, remote[lanes] + offsets, element=element)
 
-    if inward:
-        emit_load(decoder, plan, operands[3])
-    else:
-        emit_store(decoder, plan, operation)
+    decoder.emit(loader(decoder, plan, operands[3]) if inward else storer(decoder, plan, operation), BULK_COPY)
+
+
+@handles("st.bulk", family="Memory")
+def zero_fill(decoder: Decoder) -> None:
+    """Zeroes a range of shared memory, as an ordinary store by the thread."""
+    decoder.take("weak")
+    place, length, value = decoder.expect(3)
+    constant(value, (0,))
+    site, starts_of, size = (
+        decoder.site,
+        shared_address(decoder, place, take_space(decoder)),
+        decoder.source(length, 64),
+    )
+
+    def step(group: Group) -> None:
+        starts, sizes = starts_of(group), group.integers(size, site, "a store's size")
+        require_multiple(group, site, sizes, 8, "the size")
+        lanes, offsets = _units(group, sizes, 8)
+        zeros = np.zeros((len(lanes), 8), np.uint8)
+        store(group, Access(site, "shared", 8, Mode.WRITE), starts[lanes] + offsets, zeros, group.lanes.threads[lanes])
+
+    decoder.emit(step, BULK_COPY)
+
+
+def _units(group: Group, sizes: Array, unit: int) -> tuple[Array, Array]:
+    """Cut each lane's bytes into units: the lane and the offset of each."""
+    # One unit past the end of shared memory is enough to fault.
+    counts = np.minimum(sizes.view(np.uint64), group.wave.layout.shared_stride + 16).astype(np.int64) // unit
+    lanes = np.arange(len(sizes)).repeat(counts)
+    return lanes, (np.arange(len(lanes)) - (np.cumsum(counts) - counts)[lanes]) * unit
 
 
 @handles("cp.async.bulk.commit_group", family="Asynchronous copies")

@@ -32,8 +32,6 @@ def take_semantics(decoder: Decoder, reads: bool, writes: bool) -> Semantics | N
     wide = decoder.take("cta", "cluster", "gpu", "sys") not in ("cta", "cluster")
     if order in (None, "weak") and not (reads and writes):
         return None
-    if reads:
-        decoder.linker.features.add("polling")
     return Semantics(reads, writes, order in ("acquire", "acq_rel"), order in ("release", "acq_rel"), wide)
 
 
@@ -96,6 +94,8 @@ def ld(decoder: Decoder) -> None:
     slots = [decoder.destination(item) for item in items(target)]
     if len(slots) != count:
         raise Unsupported("its vector has the wrong length")
+    if semantics:
+        decoder.linker.polled.update(slots)
     wideners = [_widener(name, bits, decoder.bits(slot)) for slot in slots]
     access = Access(decoder.site, space, count * bits // 8, Mode.STRONG_READ if semantics else Mode.READ)
     uniform = space == "param" and isinstance(place, Address) and bool(decoder.variable(place.base or ""))

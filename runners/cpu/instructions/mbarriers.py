@@ -82,6 +82,8 @@ def transactions(decoder: Decoder) -> None:
         for barrier, run in group.wave.mbarriers.each(site, addresses(group), threads):
             if barrier.phases and sign > 0:
                 barrier.phases.expect(threads[run], site)
+            elif barrier.phases:
+                barrier.phases.arrive(threads[run], site, release=False)
             barrier.update(site, transactions=sign * int(amounts[run].sum()))
 
     decoder.emit(step, SYNCHRONISATION)

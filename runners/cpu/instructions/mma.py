@@ -47,12 +47,14 @@ def mma(decoder: Decoder) -> None:
 
 
 def _batch(form: matrix.Form, scaled: bool, uses: Sequence[_Use]) -> Step:
-    sides = [[itemgetter(*use[side], use[side][0]) for use in uses] for side in (0, 1)]
+    sides = [[use.left for use in uses], [use.right for use in uses]]
     site = uses[0].site
 
     def step(group: Group) -> None:
         registers = group.registers
-        (lefts, rows), (rights, columns) = (_distinct([get(registers)[:-1] for get in side]) for side in sides)
+        (lefts, rows), (rights, columns) = (
+            _distinct([[registers[s] for s in slots] for slots in side]) for side in sides
+        )
         places = [row * len(rights) + column for row, column in zip(rows, columns, strict=True)]
         # A warp tile reuses each fragment, so lay the MMAs out as a grid and decode each fragment once.
         if len(lefts) * len(rights) == len(uses) == len(set(places)):
@@ -80,7 +82,8 @@ def _batch(form: matrix.Form, scaled: bool, uses: Sequence[_Use]) -> Step:
 def _distinct(operands: list[Sequence[Value]]) -> tuple[list[Sequence[Value]], list[int]]:
     """The different operand lists, and the index of each among them."""
     seen: dict[Hashable, int] = {}
-    distinct, indices = [], []
+    distinct: list[Sequence[Value]] = []
+    indices = []
     for values in operands:
         key = tuple([value if isinstance(value, np.generic) else id(value) for value in values])
         indices.append(index := seen.setdefault(key, len(seen)))
@@ -130,11 +133,11 @@ def _compute(
     return [taint(bits, mask, origin) for bits, mask in zip(d, masks, strict=True)], bool(exact)
 
 
-def _selector(group: Group, values: list[Value], grid: tuple[int, int], site: Site) -> Array:
+def _selector(group: Group, values: list[Value], grid: tuple[int, int], site: Site) -> Value:
     for value in values:
         if type(value) is Tainted and group.wave.sanitiser:
             group.wave.sanitiser.undefined.used(value.origin, "a selector", site, group.wave.who(group.threads[0, 0]))
     values = [bits_of(value) for value in values]
     if all(value.ndim == 0 for value in values):
-        return np.array(values).reshape(*grid, 1, 1)
+        return int(values[0]) if len(set(values)) == 1 else np.array(values).reshape(*grid, 1, 1)
     return _stack([[value] for value in values], 1, grid, group.shape)[0]

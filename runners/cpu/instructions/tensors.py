@@ -6,8 +6,9 @@ from runners.bundle import TensorMap
 from runners.cpu.group import Group
 from runners.cpu.instructions import atomics
 from runners.cpu.instructions.addresses import address, shared_address
-from runners.cpu.instructions.bulk import Transfer, direction, emit_load, emit_store, require_multiple
+from runners.cpu.instructions.bulk import Transfer, direction, loader, require_multiple, storer
 from runners.cpu.instructions.registry import handles
+from runners.cpu.limits import BULK_COPY
 from runners.cpu.memory import tensor_map as maps
 from runners.cpu.memory.region import WINDOW_BITS, WINDOWS, window_base
 from runners.cpu.program.decoder import Decoder
@@ -32,16 +33,17 @@ def tensor(decoder: Decoder) -> None:
         raise Unsupported("its coordinates do not match its rank")
     near = shared_address(decoder, operands[not inward], "shared")
     descriptors, space = address(decoder, described, "generic")
+    shift = window_base(WINDOWS["param"]) if space == "param" else 0
     coordinates = [decoder.source(coordinate, 32) for coordinate in described.coordinates]
 
     def plan(group: Group, largest_unit: int) -> Transfer:
-        tensor_map = _tensor_map(group, site, descriptors(group) + (space == "param") * window_base(WINDOWS["param"]))
+        tensor_map = _tensor_map(group, site, int(descriptors(group)[0]) + shift)
         corners = np.array([group.integers(slot, site, "a coordinate") for slot in coordinates])
         corners, bases = corners.astype(np.int32).astype(np.int64), near(group)
         _check(group, site, tensor_map, corners, inward)
         require_multiple(group, site, bases, 128, "the shared address")
         box = maps.box_of(tensor_map, largest_unit)
-        offsets, inside = maps.global_offsets(tensor_map, box, corners)
+        offsets, inside = maps.global_offsets(tensor_map, box, corners, stores=not inward)
         return Transfer(
             box.unit,
             np.arange(len(bases)).repeat(len(box.shared)),
@@ -52,19 +54,14 @@ def tensor(decoder: Decoder) -> None:
             maps.ELEMENTS[tensor_map.data_type][1],
         )
 
-    if inward:
-        emit_load(decoder, plan, operands[2])
-    else:
-        emit_store(decoder, plan, operation)
+    copy = loader(decoder, plan, operands[2]) if inward else storer(decoder, plan, operation)
+    decoder.emit(lambda group: group.each(descriptors(group), copy), BULK_COPY)
 
 
-def _tensor_map(group: Group, site: Site, addresses: Array) -> TensorMap:
-    first = int(addresses[0])
-    if (addresses != first).any():
-        raise Unsupported("threads use different tensor maps in one instruction").at(site)
-    if group.wave.context.memory.in_window(first >> WINDOW_BITS):
+def _tensor_map(group: Group, site: Site, descriptor: int) -> TensorMap:
+    if group.wave.context.memory.in_window(descriptor >> WINDOW_BITS):
         raise Unsupported("its tensor map is in global memory").at(site)
-    tensor_map = group.wave.layout.tensor_maps.get(first - window_base(WINDOWS["param"]))
+    tensor_map = group.wave.layout.tensor_maps.get(descriptor - window_base(WINDOWS["param"]))
     if tensor_map is None:
         raise Fault(
             Kind.BAD_TENSOR_MAP, f"the copy at {site} is not given the address of a tensor map", "address", site

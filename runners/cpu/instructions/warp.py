@@ -61,10 +61,7 @@ def _members(decoder: Decoder, operand: Operand) -> Members:
             message = f"{group.wave.who(group.threads[strays][0])} is not in its own member mask at {site}"
             raise Fault(Kind.CRASH, message, "member-mask", site)
         else:
-            for mask in np.unique(lanes.pick(named)):
-                group.lanes = type(lanes)(group, lanes.flags & (named == mask))
-                order_lanes(group)
-            group.lanes = lanes
+            group.each(lanes.pick(named), order_lanes)
         return np.asarray(named if lanes.mask is None else named & lane_bits(lanes.mask))
 
     return members

@@ -32,6 +32,7 @@ class SharedNames:
                 self.buffers.append(named)
                 for line in lines:
                     self._by_line.setdefault(line, []).append(named)
+        self.reused = [a for a in self.buffers if any(_overlap(a, b) for b in self.buffers if b is not a)]
         self._variables = [
             Named(_demangled(segment.name), f"variable{ordinal}", segment.start, segment.end - segment.start)
             for ordinal, segment in enumerate(layout.segments)
@@ -55,6 +56,10 @@ class SharedNames:
         if holders:
             return min(holders, key=staleness)
         return min(self.at_line(site) or self.buffers + self._variables, key=distance)
+
+
+def _overlap(first: Named, second: Named) -> bool:
+    return first.start < second.start + second.nbytes and second.start < first.start + first.nbytes
 
 
 def _demangled(symbol: str) -> str:

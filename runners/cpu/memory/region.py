@@ -23,7 +23,8 @@ def window_base(window: int) -> int:
 
 def gather(data: Array, offsets: Array, size: int) -> Array:
     """The `size` bytes at each aligned offset, one row each."""
-    return data.view(_UNITS[size]).take(offsets >> size.bit_length() - 1).view(np.uint8).reshape(-1, size)
+    units: Array = data.view(_UNITS[size]).take(offsets >> size.bit_length() - 1)
+    return units.view(np.uint8).reshape(-1, size)
 
 
 def scatter(data: Array, offsets: Array, rows: Array) -> None:

@@ -93,11 +93,13 @@ def box_of(tensor_map: TensorMap, largest_unit: int) -> Box:
     return Box(unit, indices, np.arange(indices.shape[1]) // (row // unit) * pitch + within)
 
 
-def global_offsets(tensor_map: TensorMap, box: Box, corners: Array) -> tuple[Array, Array]:
+def global_offsets(tensor_map: TensorMap, box: Box, corners: Array, stores: bool) -> tuple[Array, Array]:
     """For each copy and unit: its offset in the buffer, and whether it is in the tensor. Corners are (rank, copies)."""
     bits = ELEMENTS[tensor_map.data_type][0]
     offsets = corners[0, :, None] * bits // 8 + box.indices[0]
-    inside = (offsets >= 0) & (offsets < tensor_map.sizes[0] * bits // 8)
+    row = tensor_map.sizes[0] * bits // 8
+    # Hopper clips a store's rows to whole 16-byte units, so it writes past a ragged end.
+    inside = (offsets >= 0) & (offsets < (-(-row // 16) * 16 if stores else row))
     for dimension, stride in enumerate(tensor_map.strides, 1):
         index = corners[dimension, :, None] + box.indices[dimension]
         inside &= (index >= 0) & (index < tensor_map.sizes[dimension])
@@ -107,4 +109,5 @@ def global_offsets(tensor_map: TensorMap, box: Box, corners: Array) -> tuple[Arr
 
 def shared_addresses(tensor_map: TensorMap, box: Box, bases: Array) -> Array:
     addresses: Array = bases[:, None] + box.shared
-    return addresses ^ (addresses >> 7 & (1 << tensor_map.swizzle) - 1) << 4
+    addresses ^= (addresses >> 7 & (1 << tensor_map.swizzle) - 1) << 4
+    return addresses

@@ -27,6 +27,7 @@ class Program:
     blocks: list[Block]
     slots: Slots
     features: set[str]
+    polls: bool  # it uses what an atomic access reads, so a block may wait for another
 
     def live(self, blocks: Iterable[int]) -> int:
         live = 0
@@ -52,7 +53,8 @@ def assemble(linker: Linker) -> Program:
         gate = body[0].gate if body else None
         blocks.append(Block(gate, schedule(body), jump, targets, following, cost, any(n.separate for n in body)))
     _find_live(blocks, bodies)
-    return Program(blocks, linker.slots, linker.features)
+    polls = bool(linker.polled) and any(not linker.polled.isdisjoint(node.reads) for node in nodes)
+    return Program(blocks, linker.slots, linker.features, polls)
 
 
 def _starts(linker: Linker) -> list[int]:

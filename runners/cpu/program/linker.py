@@ -20,6 +20,7 @@ class Linker:
         self.nodes: list[Node] = []
         self.labels: dict[Hashable, int] = {EXIT: EXIT}
         self.features: set[str] = set()  # what handlers want the launch prepared for
+        self.polled: set[int] = set()  # registers that receive what an atomic access reads
 
     def link(self, frame: Frame) -> None:
         """Append the function's nodes."""
@@ -36,18 +37,19 @@ class Linker:
 
     def _decode(self, decoder: Decoder) -> None:
         start = len(self.nodes)
-        guard = decoder.instruction.guard and decoder.predicate(decoder.instruction.guard)
-        if guard:  # A call links its callee as it is decoded, so the way round it has to come first.
-            around = Jump(((decoder.frame, decoder.index + 1),), decoder.site, guard[0], not guard[1])
-            self.nodes.append(Node([guard[0]], (), Cost(0, 0), jump=around))
+        guard = None
         try:
+            if decoder.instruction.guard:  # A call links its callee as it is decoded, so the way round comes first.
+                guard = decoder.predicate(decoder.instruction.guard)
+                around = Jump(((decoder.frame, decoder.index + 1),), decoder.site, guard[0], not guard[1])
+                self.nodes.append(Node([guard[0]], (), Cost(0, 0), jump=around))
             self._handle(decoder)
             if decoder.modifiers:
                 raise Unsupported(f"the modifier .{decoder.modifiers[0]} is unknown")
         except Unsupported as error:
             decoder.refuse(error)
         self.nodes += decoder.nodes
-        if guard and len(self.nodes) == start + 2:
+        if guard and len(decoder.nodes) == 1 and len(self.nodes) == start + 2:
             self._fold_guard(*guard, decoder.site)
 
     def _fold_guard(self, slot: int, negated: bool, site: Site) -> None:

@@ -10,6 +10,7 @@ from runners.cpu.memory.region import Region
 from runners.cpu.sanitiser.bounds import Bounds
 from runners.cpu.sanitiser.events import Events
 from runners.cpu.sanitiser.flags import Flags, Published
+from runners.cpu.sanitiser.lifetimes import Lifetimes
 from runners.cpu.sanitiser.phases import Waits
 from runners.cpu.sanitiser.races import Races
 from runners.cpu.sanitiser.shadow import Shadow, Touch
@@ -43,6 +44,7 @@ class Sanitiser:
         self.published = Published()
         self.flags = Flags(self.published)
         self.waits = Waits(0)
+        self._lifetimes: Lifetimes | None = None
         self._shadows: dict[Region, Shadow] = {}
         self._unrecorded: set[Region] = set()
         self._overtaken: list[Finding] = []
@@ -51,6 +53,7 @@ class Sanitiser:
         self._overtaken += self.waits.findings()[:1]
         self.waits = Waits(wave.blocks * wave.block_warps)
         self.flags.new_wave()
+        self._lifetimes = Lifetimes(wave) if wave.context.names.reused else None
         self._shadows = {region: shadow for region, shadow in self._shadows.items() if shadow.is_global}
 
     def findings(self) -> list[Finding]:
@@ -71,8 +74,11 @@ class Sanitiser:
         elif region.space == "global":
             self._unrecorded.add(region)
         value = self.undefined.load(wave, access, place, rows)
-        if region.space == "shared" and (overrun := self.bounds.overrun(wave, access, place)):
-            return Tainted(rows, undefined_of(value) | np.full_like(rows, 0xFF) * overrun[0][:, None], overrun[1])
+        if region.space == "shared":
+            if self._lifetimes and (stale := self._lifetimes.stale(access, place)):
+                value = Tainted(rows, undefined_of(value) | np.uint8(0xFF) * stale[0], stale[1])
+            if overrun := self.bounds.overrun(wave, access, place):
+                value = Tainted(rows, undefined_of(value) | np.full_like(rows, 0xFF) * overrun[0][:, None], overrun[1])
         return value
 
     def write(self, group: "Group", access: Access, place: Place, rows: Value) -> None:
@@ -87,8 +93,11 @@ class Sanitiser:
             else:
                 shadow.observe(touch)
         self.undefined.store(wave, access, place, rows)
-        if region.space == "shared" and (overrun := self.bounds.overrun(wave, access, place)):
-            self.bounds.stored(access.site, overrun[1])
+        if region.space == "shared":
+            if self._lifetimes:
+                self._lifetimes.written(access, place)
+            if overrun := self.bounds.overrun(wave, access, place):
+                self.bounds.stored(access.site, overrun[1])
 
     def _touch(self, group: "Group", shadow: Shadow, access: Access, place: Place) -> Touch:
         assert group.wave.order

@@ -41,7 +41,7 @@ class Order:
         self.generic = self.size * (2 if "cp.async" in sanitiser.features else 1)
         self.fixed = self.generic * (2 if "bulk store" in sanitiser.features else 1)
         self.row_of = threads // LANES
-        self.table = np.zeros((len(threads) // LANES, self.fixed + len(sanitiser.columns) + 16), np.int32)
+        self.table = np.zeros((len(threads) // LANES, self._width()), np.int32)
         self.copied = np.zeros(len(threads), np.int32)  # up to when a thread has waited for its own `cp.async`
         self._divided: set[int] = set()  # warps with more than one row
         self._spare: list[int] = []
@@ -50,8 +50,11 @@ class Order:
         columns = self.sanitiser.columns
         column = columns.setdefault(key, self.fixed + len(columns))
         if column >= self.table.shape[1]:
-            self.table = np.pad(self.table, ((0, 0), (0, 16 + len(columns))))
+            self.table = np.pad(self.table, ((0, 0), (0, self._width() - self.table.shape[1])))
         return column
+
+    def _width(self) -> int:
+        return self.fixed + (1 << max(len(self.sanitiser.columns) - 1, 15).bit_length())
 
     def stamps(self, threads: Array, columns: Array | None) -> Array:
         stamps = self.agents[threads] + (self.events.now << TIME_SHIFT)
@@ -76,7 +79,7 @@ class Order:
             ordered |= (distance == self.size) & (times <= self.copied[threads])
         if self.sanitiser.published:
             ordered |= self.sanitiser.published.ordered(self, stamps, threads)
-        return where[~ordered]
+        return where.compress(~ordered)
 
     def unfenced(self, stamps: Array, threads: Array) -> Array:
         """The positions of ordinary writes that no proxy fence separates from the thread's next bulk copy."""

@@ -66,11 +66,13 @@ class Phases:
 
     def __post_init__(self) -> None:
         self._marks = np.zeros(self.order.table.shape[1], np.int32)
+        self._before = np.zeros(self.order.size, np.int32)  # what precedes the phase's end, released or not
 
     def arrive(self, threads: Array, site: Site, release: bool, copies: bool = False) -> None:
         order = self.order
         self._check_turn(threads, site)
         own, clock = order.own[threads], order.release(threads)
+        self._before = join(self._before, clock[: order.size])
         if not release:
             clock = np.zeros_like(clock)
         if copies:
@@ -99,8 +101,8 @@ class Phases:
         self._race("early", f"more threads arrive together at {site} than its phase still expects", site)
 
     def complete(self, site: Site) -> None:
-        clock = self.completed = join(self.clock, self._marks)
-        latest = clock[: self.order.size].reshape(-1, LANES).max(axis=1)  # Lanes wait together, so any will do.
+        self.completed = join(self.clock, self._marks)
+        latest = self._before.reshape(-1, LANES).max(axis=1)  # Lanes wait together, so any will do.
         for column, time, place in self.expecting:
             if latest[column // LANES] < time:
                 self._race("expect", f"its phase can complete before the expect_tx at {place}", place)

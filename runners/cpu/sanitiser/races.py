@@ -68,7 +68,7 @@ class Races:
                 order.wave.report.warn((rule, name), f"{message} ({second.event.site})")
                 continue
             self.sites.update((first.event.site, second.event.site))
-            key = (identity, rule, frozenset((side.event.site.line, side.event.what) for side in (first, second)))
+            key = (identity, rule, frozenset(side.event.site.line for side in (first, second)))
             if key not in self._races:
                 finding = self._finding(order, rule, name, region.space, offset, first, second, touch.threads[index])
                 named = next((b.lines for b in order.wave.context.names.buffers if b.identity == identity), None)
