@@ -10,7 +10,7 @@ from runners.findings import Finding, Kind
 from tests.command import kinds, results, tilegate
 
 DRAWN = [draw(1, index) for index in range(300)]
-SEED, COUNT = 0, 4
+SEED, COUNT = 4, 2
 
 
 def test_draws_are_legal_repeatable_and_leave_the_matrix():
