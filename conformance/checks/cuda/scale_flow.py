@@ -162,7 +162,8 @@ class _Tracer:
         """Where the lane's way is not known, each register takes the outcome with the most sources."""
         if self.matters.isdisjoint(arms):
             return
-        before, outcomes = self.registers, []
+        before = self.registers
+        outcomes: list[tuple[tuple[Variable, int | None], Word]] = []
         for self.statement in arms:
             condition = (_BRANCH.fullmatch(self.statement.text) or "")[2]
             taken = integer(parse(condition), self._known) if condition else 1
@@ -198,7 +199,10 @@ class _Tracer:
         variable = self.statement.find(name)
         if variable is None or variable.value is None or variable.is_array:
             return None
-        return integer(parse(variable.value), self._guessed if guess else self._known)
+        try:
+            return integer(parse(variable.value), self._guessed if guess else self._known)
+        except Unreadable:
+            return None
 
     def _locator(self, guess: bool = False) -> Locator:
         return Locator(self.statement, self._guessed if guess else self._known)
