@@ -30,6 +30,7 @@ from runners.ptx import Function, PtxError, read
 _DEFAULT_LIMITS = Limits()
 _WAVE_SCRATCH_BYTES = 8 << 20  # shared and local memory
 _RESIDENT_THREADS = 98_304  # where blocks may wait for each other
+_SHARES_PER_THIEF = 3  # where blocks can cancel others, one in this many starts at first
 _BARRIERS = ("bar", "barrier", "mbarrier")
 _CONSEQUENCES = (Kind.OUT_OF_BOUNDS, Kind.MISALIGNED, Kind.TIMEOUT, Kind.DEADLOCK, Kind.CRASH)
 
@@ -105,17 +106,22 @@ class _Run:
         program, sanitiser = assemble(linker), None
         if self.sanitise:
             written = self.written.setdefault(number, set())
-            sanitiser = Sanitiser(program.features, self._barrier_lines(entry), self.undefined, written)
+            sanitiser = Sanitiser(
+                program.features, self.bundle.cuda, self._barrier_lines(entry), self.undefined, written
+            )
             self.sanitisers.append(sanitiser)
         context = Context(
             self.bundle, number, launch, layout, SharedNames(launch, layout), memory, self.report, sanitiser
         )
         check_resident(launch, layout, self.limits)
         total, size, steps = math.prod(launch.grid), self._wave_blocks(launch, layout, program), 0.0
-        for first in range(0, total, size):
-            wave = Wave(context, first, min(size, total - first))
+        if "launch control" in program.features:
+            size = min(size, -(-total // _SHARES_PER_THIEF))
+        while context.started < total:
+            wave = Wave(context, context.started, min(size, total - context.started))
+            context.started += wave.blocks
             steps += self._wave(program, wave)
-            if (projected := steps * total / (first + wave.blocks)) > self.limits.launch_steps:
+            if (projected := steps * total / context.started) > self.limits.launch_steps:
                 message = f"{launch.entry} would take about {projected:,.0f} steps for its {total:,} blocks"
                 raise Fault(
                     Kind.UNSUPPORTED, f"{message}; the CPU runner's limit is {self.limits.launch_steps:,}", "steps"
@@ -126,10 +132,7 @@ class _Run:
             wave.sanitiser.new_wave(wave)
         scheduler = Scheduler(program, wave, self.limits)
         scheduler.run()
-        for (_, warpgroup, _), warps in wave.register_requests.items():
-            if len(warps) < 4:
-                message = f"only {len(warps)} of the 4 warps of warpgroup {warpgroup} execute the same setmaxnreg"
-                self.report.warn("setmaxnreg", f"{message}, which PTX leaves undefined")
+        wave.end()
         return scheduler.steps
 
     def _wave_blocks(self, launch: Launch, layout: Layout, program: Program) -> int:

@@ -9,7 +9,7 @@ from runners.bundle import Bundle, Dim3, Launch
 from runners.cpu.memory.layout import Layout
 from runners.cpu.memory.names import SharedNames
 from runners.cpu.memory.region import GlobalMemory, Region
-from runners.cpu.report import Report
+from runners.cpu.report import Report, Site
 from runners.cpu.sanitiser.launch import Sanitiser
 from runners.cpu.sanitiser.order import Order
 from runners.cpu.sync.commits import CommitGroups
@@ -35,6 +35,7 @@ class Context:
     memory: GlobalMemory
     report: Report
     sanitiser: Sanitiser | None
+    started: int = 0  # blocks that have been launched, or cancelled by another
 
 
 class Wave:
@@ -58,6 +59,8 @@ class Wave:
         self.mbarriers = Mbarriers(self)
         self.copy_groups = CommitGroups(len(self.live))
         self.bulk_groups = CommitGroups(len(self.live))
+        self.unread: dict[int, tuple[int, Site]] = {}  # by thread: its last bulk store, until it has waited for that
+        self.refused: set[int] = set()  # threads that have seen a `try_cancel` fail
         # By block, warpgroup and request: the warps that have executed that `setmaxnreg`.
         self.register_requests: dict[tuple[int, int, object], set[int]] = {}
 
@@ -67,6 +70,16 @@ class Wave:
         if self.sanitiser:
             region.undefine()
         return region
+
+    def end(self) -> None:
+        """Warn of what the finished blocks left undone."""
+        for (_, warpgroup, _), warps in self.register_requests.items():
+            if len(warps) < 4:
+                message = f"only {len(warps)} of the 4 warps of warpgroup {warpgroup} execute the same setmaxnreg"
+                self.report.warn("setmaxnreg", f"{message}, which PTX leaves undefined")
+        for _, site in self.unread.values():
+            message = f"the block can end while the bulk store at {site} still reads its shared memory"
+            self.report.warn("unread", f"{message}; it needs a cp.async.bulk.wait_group")
 
     def who(self, thread: int) -> str:
         block, thread = divmod(int(thread), self.block_threads)

@@ -9,17 +9,35 @@ from runners.cpu.instructions import (
     control,
     copies,
     fences,
+    launch_control,
     loads,
     matrices,
     mbarriers,
     mma,
     tensors,
     warp,
+    wide,
 )
 from runners.cpu.instructions.registry import find
 from runners.cpu.program.decoder import Decoder
 
-FAMILIES = (addresses, atomics, barriers, bulk, control, copies, fences, loads, matrices, mbarriers, mma, tensors, warp)
+FAMILIES = (
+    addresses,
+    atomics,
+    barriers,
+    bulk,
+    control,
+    copies,
+    fences,
+    launch_control,
+    loads,
+    matrices,
+    mbarriers,
+    mma,
+    tensors,
+    warp,
+    wide,
+)
 
 
 def handle(decoder: Decoder) -> None:
