@@ -8,6 +8,8 @@ import nox
 
 ROOT = Path(__file__).parent
 PINS = ("tilelang==0.1.16", "torch==2.13.0")
+PEER_PINS = ("nvidia-cutlass-dsl==4.8.1", "quack-kernels==0.6.5")
+TRITON = "triton==3.9.0"
 TILEGATE = ("python", "-m", "conformance")
 
 nox.options.reuse_venv = "yes"
@@ -59,6 +61,17 @@ def tests(session: nox.Session) -> None:
     """Test tilegate itself."""
     install(session, "test")
     session.run("python", "-m", "pytest", "-q", "-n", "auto", "--dist", "loadfile", "-m", "not peers", *session.posargs)
+
+
+@nox.session
+def peers(session: nox.Session) -> None:
+    """Hold CuTe DSL, QuACK and Triton to the same suite, and test their front ends."""
+    install(session, "test,peers")
+    pip = ("python", "-m", "pip", "--quiet", "install")
+    session.run(*pip, *PEER_PINS)  # also with --no-venv: no other session needs them
+    session.run(*pip, "--no-deps", TRITON)  # by itself, since a CUDA build of torch asks for another
+    session.run(*TILEGATE, "run", "cutedsl-*", "quack-*", "triton-*", *session.posargs)
+    session.run("python", "-m", "pytest", "-q", "-m", "peers", "tests/conformance/peers")
 
 
 @nox.session

@@ -9,18 +9,22 @@ from conformance.case import Case
 from conformance.cases import attention, gemm, reject
 from conformance.errors import UsageError
 from conformance.kernel_file import cases_from_files, split_argument
+from conformance.peers import cases as peers
+from conformance.peers.front_ends import is_peer
 
 
 @functools.cache
 def all_cases() -> tuple[Case, ...]:
-    return (*gemm.cases(), *attention.cases(), *reject.cases())
+    return (*gemm.cases(), *attention.cases(), *reject.cases(), *peers.cases())
 
 
 def select(patterns: Sequence[str] | None = None) -> list[Case]:
-    """The cases whose ids match any of the globs, in catalogue order; all of them if there is no glob."""
+    """The cases whose ids match any of the globs, in catalogue order; with no glob, all but the peers' cases."""
     cases = all_cases()
+    if not patterns:
+        return [case for case in cases if not is_peer(case)]
     chosen: set[str] = set()
-    for pattern in patterns or ["*"]:
+    for pattern in patterns:
         matches = {case.id for case in cases if fnmatchcase(case.id, pattern)}
         if not matches:
             near = difflib.get_close_matches(pattern, [case.id for case in cases], n=1, cutoff=0.8)

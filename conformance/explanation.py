@@ -37,14 +37,14 @@ def explain(case: Case, settings: Settings, base: Settings | None = None, full: 
     if cuda:
         numbered = (f"{number:4} {line}" for number, line in enumerate(cuda.splitlines(), 1))
         sections |= {"CUDA": "\n".join(numbered)} if full else {"CUDA, condensed (--full has all)": normalise(cuda)}
-    return "\n\n\n".join([kernel_file_text(case), *(_comment(heading, text) for heading, text in sections.items())])
+    return "\n\n\n".join([kernel_file_text(case), *(comment(heading, text) for heading, text in sections.items())])
 
 
 def kernel_file_text(case: Case) -> str:
     return "\n\n\n".join(part.strip() for part in (case.source, case.data_source() if case.data_source else "") if part)
 
 
-def _comment(heading: str, text: str) -> str:
+def comment(heading: str, text: str) -> str:
     lines = printable(f"---- {heading} ----\n{text}").splitlines()
     return "\n".join(f"# {line}".rstrip() for line in lines)
 

@@ -37,6 +37,7 @@ class Result:
     applicable: bool = True  # False if it was built for another part than the device
     code: str = ""  # digest of the CUDA, headers and launch
     error: str = ""  # what is wrong with the kernel file itself, if anything
+    versions: Mapping[str, str] = field(default_factory=dict)  # of a peer's packages, by their names on PyPI
 
 
 def exit_status(results: Iterable[Result]) -> int:

@@ -26,10 +26,10 @@ def count_opcodes(cubin: bytes, entry: str) -> dict[str, int]:
 
 
 def machine_code(cubin: bytes, entry: str) -> bytes:
-    return _section(cubin, f".text.{entry}")
+    return section(cubin, f".text.{entry}")
 
 
-def _section(cubin: bytes, name: str) -> bytes:
+def section(cubin: bytes, name: str) -> bytes:
     if not cubin.startswith(b"\x7fELF\x02\x01"):
         raise CubinError("the cubin is not a 64-bit ELF file")
     try:

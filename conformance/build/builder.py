@@ -12,9 +12,12 @@ from conformance.build.nvcc import Compiled
 from conformance.build.pool import Pool
 from conformance.build.toolchain import toolchain
 from conformance.case import Case
+from conformance.peers.build import build_peers
+from conformance.peers.front_ends import is_peer
 from conformance.processes import Children
 from conformance.progress import progress
 from conformance.settings import Passes, Settings
+from conformance.subjects.subject import TILELANG
 from runners.findings import Kind
 
 _LOWERING_CODE = (
@@ -31,6 +34,9 @@ _BATCH_MINIMUM = 6  # fewer do not repay reading the headers again
 def provenance(settings: Settings) -> dict[str, str]:
     """What results and bundles record about the compiler."""
     subject = settings.subject
+    if subject.compiler != TILELANG:
+        named = {"peer": subject.compiler, "peer_version": subject.version, "peer_spec": subject.spec}
+        return {**named, "peer_digest": subject.digest, **subject.details}
     return {
         "tilelang": subject.version,
         "tilelang_spec": subject.spec,
@@ -44,6 +50,12 @@ def provenance(settings: Settings) -> dict[str, str]:
 def build_all(cases: Sequence[Case], settings: Settings) -> dict[str, Build]:
     """A Build for every case, by id. A case that fails to build has a `failure`; only a broken subject raises."""
     housekeeping.trim()
+    builds = build_peers(list(filter(is_peer, cases)), settings)
+    builds |= _build_tilelang([case for case in cases if not is_peer(case)], settings)
+    return {case.id: builds[case.id] for case in cases}
+
+
+def _build_tilelang(cases: Sequence[Case], settings: Settings) -> dict[str, Build]:
     with Children() as children:
         pool = Pool(settings.subject, children, any(map(_needs_tilelang, cases)))
         lowered = _lower_all(cases, settings, pool, children)

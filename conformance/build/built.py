@@ -33,7 +33,8 @@ class Build:
         """A digest of the CUDA, headers and launch; empty if nothing was generated."""
         lowered = self.lowered
         parts = lowered.cuda, lowered.ptx, lowered.target, lowered.options, lowered.headers, lowered.plan
-        return "" if lowered.failure else cache.digest(parts, lowered.shared_sizes)
+        finished = (lowered.cubin, lowered.launches) if lowered.launches else ()
+        return "" if lowered.failure else cache.digest(parts, lowered.shared_sizes, *finished)
 
     def bundle(self, sizes: Mapping[str, Scalar]) -> Bundle:
         """The bundle for these values of the scalars and dynamic sizes."""
@@ -49,5 +50,5 @@ class Build:
             )
             for launch in launches
         )
-        code = lowered.cuda, compiled.cuda_lines
-        return Bundle(lowered.target, compiled.ptx, compiled.cubin, buffers, launches, *code, self.provenance)
+        rest = lowered.launches or launches, lowered.cuda, compiled.cuda_lines
+        return Bundle(lowered.target, compiled.ptx, compiled.cubin, buffers, *rest, self.provenance)

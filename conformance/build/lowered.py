@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from conformance.build.plan import Plan
+from runners.bundle import Launch
 from runners.findings import Finding
 
 DEFAULT_TARGET = "sm_120a"
@@ -38,3 +39,5 @@ class Lowered:
     data: bytes = b""  # the file's inputs and expected outputs
     warnings: tuple[str, ...] = ()
     trace: tuple[tuple[str, str], ...] = ()  # each pass's name and output
+    cubin: bytes = b""  # from a compiler that has its own assembler
+    launches: tuple[Launch, ...] = ()  # from one that fixes them, in place of the plan's steps

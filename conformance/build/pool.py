@@ -1,4 +1,4 @@
-"""Worker processes that lower requests with a subject's TileLang."""
+"""Worker processes that lower requests with a subject's compiler."""
 
 import json
 import os
@@ -23,6 +23,7 @@ START_SCRIPT = Path(__file__).parent / "worker" / "start.py"
 # Importing TileLang exports these, and they would point a worker at another TileLang's libraries and headers.
 _INHERITED_PATHS = ("TL_TEMPLATE_PATH", "TL_CUTLASS_PATH", "TVM_LIBRARY_PATH", "TVM_IMPORT_PYTHON_PATH")
 _TIMEOUTS_BEFORE_HASTE = 2
+_TILELANG_SERVER = "conformance.build.worker.server:serve"
 
 
 def worker_environment() -> dict[str, str]:
@@ -43,10 +44,15 @@ def worker_environment() -> dict[str, str]:
 
 
 class Pool:
-    """Starts a worker whenever all are busy, so the number of calling threads bounds their number."""
+    """Starts a worker whenever all are busy, so the number of calling threads bounds their number.
 
-    def __init__(self, subject: Subject, children: Children, import_tilelang: bool = True) -> None:
-        self._subject, self._children, self._import_tilelang = subject, children, import_tilelang
+    A worker runs `entry(argument)`. TileLang's takes whether to import TileLang.
+    """
+
+    def __init__(
+        self, subject: Subject, children: Children, argument: bool | str = True, entry: str = _TILELANG_SERVER
+    ) -> None:
+        self._subject, self._children, self._start = subject, children, (entry, json.dumps(argument))
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
         self._timeouts = 0
 
@@ -75,15 +81,14 @@ class Pool:
         try:
             return self._idle.get_nowait()
         except queue.Empty:
-            return _Worker(self._subject, self._children, self._import_tilelang)
+            return _Worker(self._subject, self._children, self._start)
 
 
 class _Worker:
-    def __init__(self, subject: Subject, children: Children, import_tilelang: bool) -> None:
+    def __init__(self, subject: Subject, children: Children, start: tuple[str, str]) -> None:
         self._subject, self._children = subject, children
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by stop)
-        entry = "conformance.build.worker.server:serve"
-        command = [subject.python, "-P", str(START_SCRIPT), entry, json.dumps(import_tilelang), *subject.paths]
+        command = [subject.python, "-P", str(START_SCRIPT), *start, *subject.paths]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
         self._process = children.start(command, env=worker_environment(), **pipes)
         try:
@@ -91,7 +96,7 @@ class _Worker:
         except UsageError as error:
             raise BrokenSubject(str(error)) from None
         if imported and not Path(imported).samefile(subject.package):
-            raise UsageError(f"{subject.python} imports TileLang from {imported}, not from {subject.package}")
+            raise UsageError(f"{subject.python} imports {subject.compiler} from {imported}, not from {subject.package}")
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         assert self._process.stdin
@@ -116,5 +121,6 @@ class _Worker:
         line = self._process.stdout.readline()
         answer: dict[str, Any] = json.loads(line) if line else {"fatal": f"its worker stopped\n{self.output()}"}
         if "fatal" in answer:
-            raise UsageError(f"TileLang {self._subject.spec or self._subject.version}: {answer['fatal']}".strip())
+            subject = self._subject
+            raise UsageError(f"{subject.compiler} {subject.spec or subject.version}: {answer['fatal']}".strip())
         return answer

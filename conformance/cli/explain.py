@@ -24,12 +24,17 @@ def explain(
 ) -> None:
     """Print a case as a stand-alone kernel file, with its findings and CUDA as comments."""
     from conformance import catalogue, explanation
+    from conformance.peers.explanation import explain_peer
+    from conformance.peers.front_ends import is_peer
 
     if (base is None) != (head is None) or (head and tilelang):
         raise UsageError("give either --tilelang, or both --base and --head")
     chosen, *others = catalogue.select_with_files([case])
     if others:
         raise UsageError(f"{case!r} matches {len(others) + 1} cases; explain takes one, such as {chosen.id}")
+    if is_peer(chosen):
+        print(explain_peer(chosen, runner, base, head, full))
+        return
     passes = passes or (Passes.STOCK if head or chosen.path else Passes.PATCHED)
     settings = options.make_settings(head or tilelang, passes, runner)
     before = options.make_settings(base, passes, runner) if base else None

@@ -19,7 +19,8 @@ def gate(
         str,
         typer.Option(
             metavar="SPEC",
-            help="TileLang before the change: a version, wheel, package folder, interpreter, checkout or GIT_URL@REF.",
+            help="TileLang before the change: a version, wheel, package folder, interpreter, checkout or GIT_URL@REF. "
+            "For the peers' cases: NAME==VERSION, a wheel or an interpreter.",
         ),
     ],
     head: Annotated[str, typer.Option(metavar="SPEC", help="TileLang after the change. Its code is executed.")],
@@ -50,15 +51,21 @@ def gate(
     from conformance.gate import selection, shards
     from conformance.gate.run import run_gate
     from conformance.gate.waivers import read_waivers
+    from conformance.peers import gating
+    from conformance.peers.front_ends import is_peer
     from conformance.reports.gate import publish
     from conformance.subjects import resolve
 
     options.require_writable(json, junit, markdown, html)
     share = None if shard is None else shards.parse_shard(shard)
     accepted = read_waivers(waivers) if waivers else ()
-    cases, selectors = selection.select(targets or [])
-    before = resolve(base, may_build=not no_build)
-    after = before if head == base else resolve(head, beside=before, may_build=not no_build)
+    cases, selectors = selection.select(targets or gating.default_patterns([base, head]))
+    cases = gating.relevant(cases, [base, head])
+    if is_peer(cases[0]):
+        before, after = gating.resolve(base, cases), gating.resolve(head, cases)
+    else:
+        before = resolve(base, may_build=not no_build)
+        after = before if head == base else resolve(head, beside=before, may_build=not no_build)
     settings = Settings(before, passes, runner, jobs=jobs or default_jobs(), timeout=timeout)
     comparison = run_gate(
         cases, settings, after, selectors=selectors, waivers=accepted, shard=share, fail_fast=fail_fast

@@ -7,4 +7,4 @@ def list_cases(patterns: Patterns = None) -> None:
     """Print case ids, one a line."""
     from conformance import catalogue
 
-    print("\n".join(case.id for case in catalogue.select(patterns)))
+    print("\n".join(case.id for case in catalogue.select(patterns or ["*"])))

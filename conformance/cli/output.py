@@ -10,6 +10,7 @@ from conformance.case import Case
 from conformance.reports.files import write_report
 from conformance.reports.junit import results_as_junit
 from conformance.reports.terminal import Presentation, print_results
+from conformance.reports.text import compilers
 from conformance.result import Result, write_results
 from conformance.settings import Runner, Settings
 
@@ -34,14 +35,15 @@ def show(
         for case, result in zip(cases, results, strict=True)
         if not result.error
     }
+    heading = compilers(results, title(settings))
     how = Presentation(
-        title(settings), lambda name: builds[name].cuda, lambda name: commands.get(name, ""), settings.strict, verbose
+        heading, lambda name: builds[name].cuda, lambda name: commands.get(name, ""), settings.strict, verbose
     )
     print_results(results, how)
 
 
 def save(results: Sequence[Result], settings: Settings, json: Path | None, junit: Path | None) -> None:
-    versions = provenance(settings)
+    versions = provenance(settings) | {name: each for result in results for name, each in result.versions.items()}
     device = next((result.device for result in results if result.device), "")
     if json:
         write_results(json, results, versions=versions, passes=settings.passes, runner=settings.runner, device=device)

@@ -26,6 +26,7 @@ def run(
     """Lower, check and run the matrix, against its snapshots and known findings."""
     from conformance import catalogue, expectations
     from conformance.cli import output
+    from conformance.peers.front_ends import LEFT_OUT, is_peer
     from conformance.result import exit_status
     from conformance.snapshots.store import Store
     from conformance.suite import Golden, judge_all
@@ -38,6 +39,8 @@ def run(
     results = judge_all(cases, settings, Golden.UPDATE if update_snapshots else Golden.COMPARE, builds)
     output.save(results, settings, json, junit)
     output.show(cases, builds, results, settings, verbose)
-    if not Store.of(settings).exists:
+    if not patterns:
+        print(LEFT_OUT)
+    if not Store.of(settings).exists and not all(map(is_peer, cases)):
         print(f"There are no snapshots for {output.title(settings)}, so none were compared; all other checks ran.")
     raise typer.Exit(exit_status(results))

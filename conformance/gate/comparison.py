@@ -129,3 +129,8 @@ def read_comparison(path: Path) -> Comparison:
         return from_plain(Comparison, document | {"deltas": [{**row, "head": row} for row in document["results"]]})
     except ValueError as error:
         raise UsageError(f"{path} is damaged: {error}") from error
+
+
+def content(provenance: Mapping[str, str]) -> str:
+    """The digest of one side's compiler, which is TileLang or a peer."""
+    return provenance.get("peer_digest") or provenance.get("tilelang_digest", "")

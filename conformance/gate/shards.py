@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from conformance.case import Case
 from conformance.errors import UsageError
-from conformance.gate.comparison import Comparison
+from conformance.gate.comparison import Comparison, content
 from conformance.reports.text import listed
 
 
@@ -52,8 +52,8 @@ def join(parts: Mapping[str, Comparison]) -> Comparison:
 
 def _identity(part: Comparison) -> dict[str, object]:
     return {
-        "the base": part.base.get("tilelang_digest"),
-        "the head": part.head.get("tilelang_digest"),
+        "the base": content(part.base),
+        "the head": content(part.head),
         "nvcc": part.head.get("nvcc"),
         "tilegate": part.tilegate,
         "the passes": part.passes,

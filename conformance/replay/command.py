@@ -11,19 +11,18 @@ from conformance.progress import progress
 from conformance.replay.archive import Manifest, load_job, read_manifest
 from conformance.replay.workers import judge_entries
 from conformance.reports.terminal import Presentation, print_results
-from conformance.reports.text import printable
+from conformance.reports.text import compilers, printable
 from conformance.result import Result, exit_status, write_results
-from conformance.settings import Runner
 from runners import gpu
 from runners.plain import to_plain
 
 
-def replay(arguments: Sequence[str], runner: Runner, jobs: int, json_file: Path | None = None) -> int:
+def replay(arguments: Sequence[str], runner: str, jobs: int | None, json_file: Path | None = None) -> int:
     """`arguments` are archives, then perhaps patterns. Returns the exit status."""
-    if runner == Runner.NONE:
+    if runner not in ("gpu", "cpu"):
         raise UsageError("replay needs --runner gpu or --runner cpu")
     archives = select(arguments)
-    device = require_gpu().name if runner == Runner.GPU else ""
+    device = require_gpu().name if runner == "gpu" else ""
     work = [(path, entry) for path, manifest in archives.items() for entry in manifest.entries]
     results: list[Result] = []
     with progress("replaying", len(work)) as advance:
@@ -85,5 +84,6 @@ def _show(path: Path, manifest: Manifest, results: Sequence[Result]) -> None:
         job = jobs[case]
         return load_job(path, job).bundle.cuda if job else ""
 
-    title = f"{path.name}: TileLang {manifest.tilelang}, {manifest.entries[0].passes} passes"
+    built_by = compilers(results, f"TileLang {manifest.tilelang}, {manifest.entries[0].passes} passes")
+    title = f"{path.name}: {built_by}"
     print_results(results, Presentation(title, cuda, strict=any(entry.strict for entry in manifest.entries)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from conformance.result import Result
 from runners.findings import Finding, Kind
 
 # Controls, direction overrides, line separators, lone surrogates and non-characters: what acts on a terminal, or is
@@ -44,6 +45,12 @@ def where_run(runner: str, device: str) -> str:
     if runner == "none":
         return "not run (static checks only)"
     return f"runner {runner}" + (f" on {device}" if device else "")
+
+
+def compilers(results: Sequence[Result], tilelang: str) -> str:
+    """What built these results: `tilelang`, which names it, and the peers' packages."""
+    peers = {f"{name} {version}": None for result in results for name, version in result.versions.items()}
+    return ", ".join([tilelang] * (not peers or not all(result.versions for result in results)) + list(peers))
 
 
 def excerpts(finding: Finding, cuda: str) -> list[tuple[str, str]]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+TILELANG = "TileLang"
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -13,3 +15,4 @@ class Subject:
     paths: tuple[str, ...] = ()  # folders put first on the workers' sys.path
     details: Mapping[str, str] = field(default_factory=dict)  # recorded in results: commit, how it was built, ...
     package: str = ""  # the `tilelang` folder that `digest` describes; a worker must import no other
+    compiler: str = TILELANG  # or the title of a peer, which the other fields then describe

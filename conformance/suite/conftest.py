@@ -64,4 +64,4 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     order = session.config.stash[_ORDER]
     if order.golden == Golden.UPDATE and not hasattr(session.config, "workerinput"):
         judged = [(order.case(index)[1], order.result(index)) for index in range(len(order.ids))]
-        Store.of(order.settings).update([(build, result) for build, result in judged if result], catalogue.all_cases())
+        Store.of(order.settings).update([(build, result) for build, result in judged if result], catalogue.select())

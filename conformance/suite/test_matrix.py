@@ -1,11 +1,14 @@
 """One test for each case."""
 
+from dataclasses import replace
+
 import pytest
 from syrupy.assertion import SnapshotAssertion
 
 from conformance import expectations
 from conformance.errors import UsageError
 from conformance.judge import internal_error, judge
+from conformance.peers.front_ends import is_peer
 from conformance.result import Verdict
 from conformance.snapshots.store import Store
 from conformance.suite.order import Golden, Order
@@ -21,7 +24,9 @@ def test_case(index: int, order: Order, snapshot: SnapshotAssertion) -> None:
         pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
     except Exception as error:
         result = internal_error(case, error)
-    if order.golden != Golden.IGNORE and case.front_end == "tilelang":
+    if is_peer(case):
+        result = replace(result, versions=build.provenance)
+    elif order.golden != Golden.IGNORE:
         store = Store.of(settings)
         result = with_findings(result, store.check(case, build, result, snapshot, order.golden == Golden.UPDATE))
         known = expectations.load(settings.subject.version, settings.passes)

@@ -9,9 +9,10 @@ import os
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
-from conformance.build.lowered import Request
+from conformance.build.lowered import Lowered, Request
 from conformance.build.worker.handler import handle
 from conformance.build.worker.nvcc_options import package_folder
 from runners.plain import from_plain, to_plain
@@ -23,29 +24,36 @@ _PR_SET_PDEATHSIG = 1
 
 
 def serve(import_tilelang: bool) -> None:
+    serve_with("TileLang", lambda: str(package_folder()) if import_tilelang else "", handle, _REQUESTS_PER_CHILD)
+
+
+def serve_with(
+    compiler: str, load: Callable[[], str], lower: Callable[[Request], Lowered], requests_per_child: int
+) -> None:
+    """`load` imports the compiler and gives its package's folder."""
     # Whatever the compiler or a kernel file prints or reads stays out of the protocol.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     _set_timers(_IMPORT_SECONDS)
     try:
-        _send(answers, package=str(package_folder()) if import_tilelang else "")
+        _send(answers, package=load())
     except BaseException:
-        _send(answers, fatal=f"cannot import TileLang: {traceback.format_exc(limit=-1)}")
+        _send(answers, fatal=f"cannot import {compiler}: {traceback.format_exc(limit=-1)}")
         return
     _set_timers(0)
     while True:
         child = os.fork()
         if not child:
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-            os._exit(_answer_requests(requests, answers))
+            os._exit(_answer_requests(requests, answers, lower, requests_per_child))
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status != _REPLACE_ME:
             _send(answers, died=status)
 
 
-def _answer_requests(requests: BinaryIO, answers: BinaryIO) -> int:
-    for _ in range(_REQUESTS_PER_CHILD):
+def _answer_requests(requests: BinaryIO, answers: BinaryIO, lower: Callable[[Request], Lowered], count: int) -> int:
+    for _ in range(count):
         line = requests.readline()
         if not line:
             os.kill(os.getppid(), signal.SIGKILL)
@@ -53,7 +61,7 @@ def _answer_requests(requests: BinaryIO, answers: BinaryIO) -> int:
         request = from_plain(Request, json.loads(line))
         _set_timers(request.timeout)
         try:
-            answer = {"lowered": to_plain(handle(request))}
+            answer = {"lowered": to_plain(lower(request))}
         except Exception as error:
             answer = {"fatal": str(error)}
         _set_timers(0)

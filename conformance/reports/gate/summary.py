@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from conformance.gate.comparison import Change, Comparison, Decision, Delta
+from conformance.gate.comparison import Change, Comparison, Decision, Delta, content
 from conformance.reports.gate.causes import smallest_first
 from conformance.reports.text import counted, where_run
 
@@ -58,6 +58,7 @@ def context(comparison: Comparison) -> list[tuple[str, str]]:
     """Which compilers, toolchain and device produced the results."""
     devices = sorted({result.device for delta in comparison.deltas for result in (delta.base, delta.head)} - {""})
     how = [f"{comparison.passes} passes", f"nvcc {comparison.head.get('nvcc', 'unknown')}"]
+    how = [] if "peer" in comparison.head else how  # a peer has its own passes and assembler
     how += [where_run(comparison.runner, " and ".join(devices)), f"tilegate {comparison.tilegate}"]
     return [("base", _compiler(comparison.base)), ("head", _compiler(comparison.head)), ("with", "; ".join(how))]
 
@@ -67,8 +68,8 @@ def notes(comparison: Comparison) -> list[str]:
     deltas, found = comparison.deltas, []
     if comparison.stopped_early:
         found.append(f"Stopped at the first regression, after {len(deltas):,} of {len(comparison.selected):,} cases.")
-    if comparison.base.get("tilelang_digest") == comparison.head.get("tilelang_digest"):
-        found.append("The base and the head are the same TileLang.")
+    if content(comparison.base) == content(comparison.head):
+        found.append(f"The base and the head are the same {comparison.head.get('peer', 'TileLang')}.")
     if limited := [delta for delta in deltas if delta.limit and not delta.regressions]:
         kinds = ", ".join(f"{kind} in {n:,}" for kind, n in Counter(delta.limit for delta in limited).most_common())
         changed = sum(delta.base.code != delta.head.code for delta in limited)
@@ -115,7 +116,7 @@ def explain_command(comparison: Comparison, delta: Delta) -> str:
 
 
 def _options(comparison: Comparison) -> list[str]:
-    words = ["--base", comparison.base.get("tilelang_spec", ""), "--head", comparison.head.get("tilelang_spec", "")]
+    words = ["--base", _spec(comparison.base), "--head", _spec(comparison.head)]
     words += ["--passes", comparison.passes] if comparison.passes != "stock" else []
     return words + (["--runner", comparison.runner] if comparison.runner != "cpu" else [])
 
@@ -124,9 +125,14 @@ def _argument(delta: Delta) -> list[str]:
     return ["--", delta.argument] if delta.argument.startswith("-") else [delta.argument or delta.case]
 
 
+def _spec(provenance: Mapping[str, str]) -> str:
+    return provenance.get("peer_spec") or provenance.get("tilelang_spec", "")
+
+
 def _compiler(provenance: Mapping[str, str]) -> str:
-    version, spec = provenance.get("tilelang", "unknown"), provenance.get("tilelang_spec", "")
+    name, spec = provenance.get("peer", "TileLang"), _spec(provenance)
+    version = provenance.get("peer_version") or provenance.get("tilelang", "unknown")
     facts = [f"commit {commit[:10]}"] if (commit := provenance.get("tilelang_commit")) else []
     facts += [f"libraries: {libraries}"] if (libraries := provenance.get("tilelang_libraries")) else []
-    facts.append(f"content {provenance.get('tilelang_digest', '')[:10]}")
-    return f"TileLang {version}{f' from {spec}' if spec not in ('', version) else ''} ({', '.join(facts)})"
+    facts.append(f"content {content(provenance)[:10]}")
+    return f"{name} {version}{f' from {spec}' if spec not in ('', version) else ''} ({', '.join(facts)})"
