@@ -13,7 +13,7 @@ from runners.cpu.program.blocks import Block, Program
 from runners.cpu.program.node import EXIT
 from runners.cpu.report import Fault
 from runners.cpu.stalls import out_of_steps, stuck
-from runners.cpu.values import LANES, same
+from runners.cpu.values import LANES, Array, same
 from runners.cpu.wave import Wave
 from runners.findings import Kind
 
@@ -64,9 +64,7 @@ class Scheduler:
             else:
                 held = None
             if block.separate and mask is not None and not (rows := np.asarray(mask.any(axis=1))).all():
-                live = self.program.live_slots(paths)
-                self.groups += [group.part(rows, live), group.part(~rows, live)]
-                paths.clear()
+                self._part(group, rows)
                 return
             stalled.pop(at, None)
             if held is not None and held.any():
@@ -77,11 +75,25 @@ class Scheduler:
                 group.preserved = self.program.live(paths)
             for step in block.steps:
                 step(group)
+            own_warps = self._own_warps(group) if wave.woken and paths else None
             self.steps += block.cost.fixed + block.cost.per_warp * group.shape[0]
             for target, lanes in self._successors(group, block):
                 self._send(group, target, lanes)
                 if 0 <= target <= at:
                     self._loop(group, block, target, resting)
+            if own_warps is not None:  # The group's other warps may be the ones to wake, so they go first.
+                self._part(group, ~own_warps)
+                return
+
+    def _own_warps(self, group: Group) -> Array | None:
+        """The rows of the active warps, if no other path has lanes in them."""
+        rows = np.asarray(group.lanes.flags.any(axis=1))
+        return None if any(mask is None or mask[rows].any() for mask in group.paths.values()) else rows
+
+    def _part(self, group: Group, rows: Array) -> None:
+        live = self.program.live_slots(group.paths)
+        self.groups += [group.part(rows, live), group.part(~rows, live)]
+        group.paths.clear()
 
     def _successors(self, group: Group, block: Block) -> list[tuple[int, Mask]]:
         jump, lanes = block.jump, group.lanes

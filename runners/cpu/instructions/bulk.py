@@ -88,6 +88,8 @@ def storer(decoder: Decoder, plan: Plan, operation: str | None) -> Step:
         threads, (reads, writes) = issuers[lanes], _columns(group)[:, lanes]
         rows = load(group, Access(site, "shared", transfer.unit, Mode.BULK_READ), sources, threads, reads)
         authors = threads
+        if wave.order:
+            wave.unread.update(dict.fromkeys(issuers.tolist(), (wave.order.events.now, site)))
         if shadow:
             blocks = threads // wave.block_threads
             stamps = shadow.writes.values[(sources + blocks * wave.layout.shared_stride) // shadow.writes.granule]
@@ -199,6 +201,8 @@ def wait(decoder: Decoder) -> None:
             times = group.wave.bulk_groups.complete(threads, pending)
             for thread, time in zip(threads[times > 0].tolist(), times[times > 0].tolist(), strict=True):
                 own = thread % order.size
+                if thread in group.wave.unread and group.wave.unread[thread][0] <= time:
+                    del group.wave.unread[thread]
                 if ("read", own) in order.sanitiser.columns:
                     clock = np.zeros(order.table.shape[1], np.int32)
                     clock[[order.column((side, own)) for side in sides]] = time

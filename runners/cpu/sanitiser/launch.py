@@ -35,12 +35,14 @@ class WrittenAfterAll(Exception):
 class Sanitiser:
     """Reads of a global buffer are recorded only if it is in `written`, or once it has been written."""
 
-    def __init__(self, features: set[str], barrier_lines: list[int], undefined: Undefined, written: set[str]) -> None:
+    def __init__(
+        self, features: set[str], cuda: str, barrier_lines: list[int], undefined: Undefined, written: set[str]
+    ) -> None:
         self.features, self.undefined, self._written = features, undefined, written
         self.events = Events()
         self.columns: dict[Hashable, int] = {}
         self.races = Races(self, barrier_lines)
-        self.bounds = Bounds()
+        self.bounds = Bounds(cuda)
         self.published = Published()
         self.flags = Flags(self.published)
         self.waits = Waits(0)
@@ -78,7 +80,7 @@ class Sanitiser:
             if self._lifetimes and (stale := self._lifetimes.stale(access, place)):
                 value = Tainted(rows, undefined_of(value) | np.uint8(0xFF) * stale[0], stale[1])
             if overrun := self.bounds.overrun(wave, access, place):
-                value = Tainted(rows, undefined_of(value) | np.full_like(rows, 0xFF) * overrun[0][:, None], overrun[1])
+                value = Tainted(rows, undefined_of(value) | np.uint8(0xFF) * overrun[0], overrun[1])
         return value
 
     def write(self, group: "Group", access: Access, place: Place, rows: Value) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from runners.cpu.memory.access import Mode
 from runners.cpu.memory.region import Cells, Region, gather, widen
-from runners.cpu.sanitiser.events import TIME_SHIFT
+from runners.cpu.sanitiser.events import COLUMN_MASK, TIME_SHIFT
 from runners.cpu.sanitiser.order import Order
 from runners.cpu.values import Array
 
@@ -148,10 +148,11 @@ class Shadow:
 
     def _overlap(self, touch: Touch, earlier: Array, equal: Array) -> Array:
         """Report unordered writes. Returns which are harmless: two threads storing the same value."""
-        alike = (earlier ^ touch.stamps) & _AGENT != 0
-        if touch.mode is Mode.BULK_WRITE:
-            alike[:] = False
-        harmless: Array = equal & alike & (earlier & 0xFFFF < touch.order.generic)
+        harmless: Array = equal & ((earlier ^ touch.stamps) & _AGENT != 0)
+        if touch.mode is Mode.BULK_WRITE:  # Only the copies of one instruction, which several lanes issue.
+            harmless &= earlier >> TIME_SHIFT == touch.stamps >> TIME_SHIFT
+        else:
+            harmless &= earlier & COLUMN_MASK < touch.order.generic
         for which, rule in ((harmless, "same value"), (~harmless, "race")):
             if which.any():
                 self._conflict(self, touch.only(which), earlier[which], rule)

@@ -79,7 +79,7 @@ class NamedBarriers:
             return
         if present > count:
             self._race(key, barrier.site, f"{present} threads arrive together, but it counts {count}")
-        elif present < barrier.count:
+        elif present < barrier.count and barrier.waiting.any():
             message = f"barrier {key[1]} counts {count} threads, and only completes because some have exited"
             wave.report.warn(("exited", barrier.site.line), f"{message} ({barrier.site})")
         del self._open[key]
