@@ -2,23 +2,25 @@
 
     python -m benchmarks.gpu_agreement ARCHIVE... [PATTERN...] [--sample N] [--json FILE]
 
-The archives come from `tilegate export`, and carry the CPU runner's results. The exit status is 1 if a verdict differs,
-and 3 if a comparison could not be made. Bank conflicts are reported, and decide nothing.
+The archives come from `tilegate export`. Cases that carry no result of the CPU runner run on it first. The exit status
+is 1 if a verdict differs, and 3 if a comparison could not be made. Bank conflicts are reported, and decide nothing.
 """
 
 import argparse
 import csv
 import glob
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +30,10 @@ from conformance.replay.command import exit_with, require_gpu, select
 from conformance.replay.judge import hangs
 from conformance.replay.workers import judge_entries
 from conformance.result import Result, read_results
-from conformance.settings import Runner, default_jobs
 from runners import gpu
 from runners.findings import Kind
 
+STARTED = time.monotonic()
 TOOL_SECONDS = 240
 NCU_METRICS = {
     "wavefronts": "memory_l1_wavefronts_shared",
@@ -132,6 +134,10 @@ def compare_conflicts(pairs: Sequence[Pair]) -> list[Row]:
     return rows
 
 
+def lap(step: str) -> None:
+    print(f"{time.monotonic() - STARTED:4.0f} s: done with {step}", flush=True)
+
+
 def show(report: dict[str, list[Row]]) -> None:
     print("Values")
     for key, count in sorted(Counter((row["archive"], row["cpu"], row["gpu"]) for row in report["values"]).items()):
@@ -153,13 +159,17 @@ def show(report: dict[str, list[Row]]) -> None:
 def main(options: argparse.Namespace) -> int:
     archives = select(options.arguments)
     work = [(path, entry) for path, manifest in archives.items() for entry in manifest.entries if entry.job]
-    if not work or not all(entry.on_cpu for _, entry in work):
-        raise UsageError("the archives must hold cases to launch, exported with --runner cpu")
+    if not work:
+        raise UsageError("the archives hold no case to launch")
     device = require_gpu()
     print(f"{len(work)} cases on {device.name}", flush=True)
-    results = judge_entries(work, Runner.GPU, options.jobs)
+    late = iter(list(judge_entries([item for item in work if not item[1].on_cpu], "cpu", options.jobs)))
+    work = [(path, replace(entry, on_cpu=entry.on_cpu or next(late))) for path, entry in work]
+    lap("the CPU runner")
+    results = judge_entries(work, "gpu", options.jobs)
     pairs = [Pair(path, entry, entry.on_cpu, result) for (path, entry), result in zip(work, results, strict=True)]
     gpu.release()
+    lap("the GPU")
     report: dict[str, list[Row]] = {"values": compare_values(pairs), "races": [], "conflicts": []}
     if options.sample:
         ran = [pair for pair in pairs if pair.on_gpu.executed]
@@ -167,9 +177,11 @@ def main(options: argparse.Namespace) -> int:
         clean = sample([pair for pair in ran if pair.state(pair.on_cpu) == "clean"], options.sample)
         with ThreadPoolExecutor(options.jobs) as pool:
             report["races"] = list(pool.map(compare_races, sample(racy, options.sample) + clean))
+        lap("racecheck")
         for path in archives:  # one profiler at a time, in the archive's order
             if chosen := [pair for pair in pairs if pair.archive == path and any(pair is other for other in clean)]:
                 report["conflicts"] += compare_conflicts(chosen)
+        lap("Nsight Compute")
     show(report)
     if options.json:
         options.json.write_text(json.dumps({"format": 1, "device": device.name, **report}, indent=1))
@@ -182,5 +194,5 @@ if __name__ == "__main__":
     parser.add_argument("arguments", nargs="+", metavar="ARCHIVE|PATTERN")
     parser.add_argument("--sample", type=int, default=16, help="racy and clean cases, each, for the two tools; or 0")
     parser.add_argument("--json", type=Path)
-    parser.add_argument("--jobs", type=int, default=default_jobs())
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     exit_with(lambda: main(parser.parse_intermixed_args()))

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from conformance.cli import options
-from conformance.settings import Runner, default_jobs
+from conformance.settings import Runner
 
 
 def replay(
@@ -20,4 +20,4 @@ def replay(
     from conformance.replay import command
 
     options.require_writable(json)
-    raise typer.Exit(command.replay(arguments, runner, jobs or default_jobs(), json))
+    raise typer.Exit(command.replay(arguments, runner, jobs, json))

@@ -4,14 +4,13 @@ import argparse
 from pathlib import Path
 
 from conformance.replay.command import exit_with, replay
-from conformance.settings import Runner, default_jobs
 
 parser = argparse.ArgumentParser("python -m conformance.replay", description="Run exported cases and judge them.")
 parser.add_argument("arguments", nargs="+", metavar="FILE|PATTERN", help="archives, then globs over case ids")
 parser.add_argument("--runner", choices=["gpu", "cpu"], default="gpu")
 parser.add_argument("--json", type=Path, metavar="FILE", help="write the results here")
-parser.add_argument("--jobs", "-j", type=int, default=default_jobs(), help="worker processes")
+parser.add_argument("--jobs", "-j", type=int, help="workers; one for each core by default")
 options = parser.parse_intermixed_args()
-if options.jobs < 1:
+if options.jobs is not None and options.jobs < 1:
     parser.error("--jobs must be at least 1")
-exit_with(lambda: replay(options.arguments, Runner(options.runner), options.jobs, options.json))
+exit_with(lambda: replay(options.arguments, options.runner, options.jobs, options.json))

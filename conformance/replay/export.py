@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance import expectations
-from conformance.build.builder import provenance
+from conformance.build.builder import build_all, provenance
 from conformance.build.built import Build
 from conformance.case import Case
 from conformance.errors import UsageError
@@ -24,7 +24,7 @@ def export(cases: Sequence[Case], settings: Settings, path: Path) -> list[Entry]
     Matrix cases are judged as `run` judges them, and kernel files as `check` does.
     """
     with writing(path, settings.subject.version, provenance(settings), settings.jobs) as archive:
-        builds: dict[str, Build] = {}
+        builds = build_all(cases, settings)
         statics = _static_results(cases, settings, builds)
         if broken := [f"{result.case}: {result.error}" for result in statics.values() if result.error]:
             raise UsageError("\n".join(broken))
@@ -38,10 +38,8 @@ def export(cases: Sequence[Case], settings: Settings, path: Path) -> list[Entry]
                 in_matrix, result, stored = case.path is None, on_cpu.get(case.id), None
                 if case.id in launched:
                     job = prepare(case, builds[case.id])
-                    exact = job.data.exact or bool(
-                        result and result.executed and result.metrics.get("inexact_mmas") == 0
-                    )
-                    stored = archive.store(case.id, job.bundle, replace(job.data, exact=exact), by_digest=in_matrix)
+                    by_digest = in_matrix and case.front_end == "tilelang"
+                    stored = archive.store(case.id, job.bundle, job.data, by_digest)
                 listed = known.get(case.id, ()) if in_matrix else ()
                 archive.entries.append(Entry(statics[case.id], settings.passes, stored, result, listed, in_matrix))
                 advance(1)

@@ -4,14 +4,14 @@ import traceback
 from dataclasses import replace
 from pathlib import Path
 
-from conformance import catalogue, expectations
+from conformance import expectations
 from conformance.case import Array, Data
+from conformance.cases import attention, gemm
 from conformance.errors import UsageError
 from conformance.job import Job, items
 from conformance.replay.archive import Entry, StoredJob, load_job
 from conformance.replay.stored_data import output_digest
 from conformance.result import Result
-from conformance.settings import Runner
 from conformance.verdict import conclude, decided, with_findings
 from runners import gpu
 from runners.bundle import Buffer
@@ -21,7 +21,7 @@ from runners.outcome import Outcome
 _HANGS = (Kind.DEADLOCK, Kind.TIMEOUT)
 
 
-def judge_entry(path: Path, entry: Entry, runner: Runner) -> Result:
+def judge_entry(path: Path, entry: Entry, runner: str) -> Result:
     """Raises UsageError if the archive is damaged or the GPU is gone."""
     try:
         result = _run(load_job(path, entry.job), entry, entry.job, runner) if entry.job else entry.static
@@ -47,8 +47,10 @@ def hangs(entry: Entry) -> list[Finding]:
     return [Finding(item.kind, item.reason, item.key.partition(":")[2]) for item in entry.known if item.kind in _HANGS]
 
 
-def _run(job: Job, entry: Entry, stored: StoredJob, runner: Runner) -> Result:
-    if runner == Runner.CPU:
+def _run(job: Job, entry: Entry, stored: StoredJob, runner: str) -> Result:
+    if entry.on_cpu and entry.on_cpu.executed and entry.on_cpu.metrics.get("inexact_mmas") == 0:
+        job = replace(job, data=replace(job.data, exact=True))
+    if runner == "cpu":
         from runners import cpu
 
         outcome = cpu.run(job.bundle, job.memory)
@@ -68,12 +70,12 @@ def _has_reference(stored: StoredJob) -> bool:
 
 
 def _with_digested_outputs(job: Job, case: str, stored: StoredJob, outcome: Outcome) -> Data:
-    """Digests decide. Where one differs, today's catalogue supplies the elements to show, if it still has the same."""
+    """Digests decide. Where one differs, today's matrix supplies the elements to show, if it still has the same."""
     expected = dict(job.data.expected)
     for place, buffer in enumerate(job.bundle.buffers):
         if digest := stored.data.digests.get(buffer.name):
             actual = items(buffer, outcome.buffers[buffer.name])
-            reference = actual if output_digest(buffer, actual) == digest else _from_catalogue(case, buffer, digest)
+            reference = actual if output_digest(buffer, actual) == digest else _from_matrix(case, buffer, digest)
             if reference is None:
                 kind = Kind.MISMATCH if job.data.exact or not outcome.stand_in else Kind.UNSUPPORTED
                 message = f"{buffer.name} differs from the reference, of which the archive holds only a digest"
@@ -83,7 +85,7 @@ def _with_digested_outputs(job: Job, case: str, stored: StoredJob, outcome: Outc
     return replace(job.data, expected=expected)
 
 
-def _from_catalogue(case: str, buffer: Buffer, digest: str) -> Array | None:
-    data = next((item.data for item in catalogue.all_cases() if item.id == case), None)
+def _from_matrix(case: str, buffer: Buffer, digest: str) -> Array | None:
+    data = next((item.data for item in (*gemm.cases(), *attention.cases()) if item.id == case), None)
     reference = data().expected.get(buffer.name) if data else None
     return reference if reference is not None and output_digest(buffer, reference) == digest else None

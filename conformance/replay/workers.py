@@ -11,17 +11,17 @@ from pathlib import Path
 from conformance.replay.archive import Entry
 from conformance.replay.judge import judge_entry, unjudged
 from conformance.result import Result
-from conformance.settings import Runner
 from runners import gpu
 
 _CASES_PER_WORKER = 4  # fewer do not repay starting one
 _MOST_ON_A_GPU = 16  # each context takes about half a gigabyte of the card
 
 
-def judge_entries(work: Sequence[tuple[Path, Entry]], runner: Runner, jobs: int) -> Iterator[Result]:
-    """One result for each entry, in order."""
+def judge_entries(work: Sequence[tuple[Path, Entry]], runner: str, jobs: int | None) -> Iterator[Result]:
+    """One result for each entry, in order. By default there is a worker for each core."""
+    jobs = jobs or len(os.sched_getaffinity(0))
     launches = sum(entry.job is not None for _, entry in work)
-    workers = min(jobs, launches // _CASES_PER_WORKER, _MOST_ON_A_GPU if runner == Runner.GPU else jobs)
+    workers = min(jobs, launches // _CASES_PER_WORKER, _MOST_ON_A_GPU if runner == "gpu" else jobs)
     if workers <= 1:
         yield from (judge_entry(path, entry, runner) for path, entry in work)
         return

@@ -1,4 +1,4 @@
-"""Instructions that do the work of two of Hopper's."""
+"""Instructions that do the work of several of Hopper's."""
 
 from runners.gpu.hopper.writer import Unsupported, Writer, items, replaces, text, vector
 from runners.ptx import Address, Instruction
@@ -56,4 +56,20 @@ def wide_access(out: Writer, instruction: Instruction) -> bool:
     for part in range(2):
         operands = [f"[{start}+{16 * part}]", vector(names[part * half :][:half])]
         out.emit(form, *(reversed(operands) if loads else operands), *map(text, policy))
+    return True
+
+
+@replaces(r"st\.bulk")
+def zero_fill(out: Writer, instruction: Instruction) -> bool:
+    address, size, _ = instruction.operands
+    if not isinstance(address, Address):
+        raise Unsupported
+    space = ".shared" if "shared::cta" in instruction.modifiers else ""
+    at, loop = out.address(address), f"$hopper_fill_{instruction.span[0]}"
+    end = out.value("add.s64", at, out.widened(size), kind="b64")
+    out.statements.append(f"{loop}:")
+    more = out.value("setp.lt.u64", at, end)
+    out.emit(f"@{more} st{space}.b64", f"[{at}]", 0)
+    out.emit("add.s64", at, at, 8)
+    out.emit(f"@{more} bra", loop)
     return True

@@ -74,8 +74,13 @@ class Writer:
 
     def address(self, address: Address) -> str:
         """A 64-bit register that holds `address`, its coordinates aside."""
-        base = self.value("mov.u64", text(Name(address.base)) if address.base else 0, kind="b64")
+        base = self.widened(Name(address.base) if address.base else Number(0))
         return self.value("add.s64", base, address.offset, kind="b64")
+
+    def widened(self, operand: Operand) -> str:
+        """A 64-bit copy of a number, a variable's address or a register."""
+        narrow = isinstance(operand, Name) and (self.function.register_type(operand.name) or "").endswith("32")
+        return self.value("cvt.u64.u32" if narrow else "mov.u64", text(operand), kind="b64")
 
     def declarations(self) -> str:
         return "".join(f" .reg .{kind} %hopper_{kind}_<{count}>;" for kind, count in self._declared.items())

@@ -111,6 +111,13 @@ PROGRAMS = {
         NORMAL,
     ),
     "three-way extremes": ("max.f32 %r16, %r0, %r1, %r2; min.abs.f32 %r17, %r0, %r1, %r2;", NORMAL),
+    "zero fill": (
+        "{ .shared .align 16 .b8 rows[1024]; mov.u32 %r20, rows; mad.lo.u32 %r20, %tid_x, 32, %r20;"
+        "st.shared.v4.u32 [%r20], {%r0,%r1,%r2,%r3}; st.shared.v4.u32 [%r20+16], {%r4,%r5,%r6,%r7};"
+        "st.bulk.weak.shared::cta [%r20+8], 16, 0; ld.shared.u32 %r16, [%r20+4]; ld.shared.u32 %r17, [%r20+8];"
+        "ld.shared.u32 %r18, [%r20+20]; ld.shared.u32 %r19, [%r20+24]; }",
+        NORMAL,
+    ),
     "256-bit accesses": (
         "ld.global.nc.v4.b64 {%d0,%d1,%d2,%d3}, [%in]; st.global.v4.b64 [%out+32], {%d3,%d2,%d1,%d0};"
         "ld.global.L2::evict_first.v8.b32 {%r16,%r20,%r17,%r21,%r22,%r18,%r23,%r19}, [%in];",
@@ -118,12 +125,12 @@ PROGRAMS = {
     ),
 }
 
-# Both copies take their map from a register, and which one is known only at run time.
+# Which map the copy uses is known only at run time: the first launch takes the packed one.
 COPIES = """
 .shared .align 128 .b8 tile[256]; .shared .align 8 .b64 full;
 .reg .b64 %d<5>; .reg .b32 %r<4>; .reg .pred %p<2>;
 mov.b64 %d0, p0; cvta.param.u64 %d0, %d0; mov.b64 %d1, p1; cvta.param.u64 %d1, %d1; ld.param.u64 %d3, [p2];
-mov.u32 %r0, %ctaid.x; setp.eq.u32 %p0, %r0, 0; selp.b64 %d2, %d0, %d1, %p0;
+ld.param.u32 %r0, [p3]; setp.eq.u32 %p0, %r0, 0; selp.b64 %d2, %d0, %d1, %p0;
 mbarrier.init.shared.b64 [full], 1; fence.proxy.async; mbarrier.arrive.expect_tx.shared.b64 _, [full], 16;
 cp.async.bulk.tensor.2d.shared::cta.global.mbarrier::complete_tx::bytes [tile], [%d2, {COLUMN, 1}], [full];
 WAIT: mbarrier.try_wait.parity.shared.b64 %p1, [full], 0; @!%p1 bra WAIT;
@@ -134,13 +141,17 @@ BYTES = TensorMap("x", 0, (128, 2), (128,), (16, 1), (1, 1))
 
 
 def copies(column=64, packed=PACKED):
-    return bundle(
-        COPIES.replace("COLUMN", str(column)),
-        buffers=[Buffer("x", "uint8", (256,), 256), Buffer("y", "uint32", (2, 16), 128)],
-        arguments=(Argument.tensor_map(packed), Argument.tensor_map(BYTES), Argument.pointer("y")),
-        grid=(2, 1, 1),
-        block=(1, 1, 1),
+    shared = (Argument.tensor_map(packed), Argument.tensor_map(BYTES), Argument.pointer("y"))
+    first, second = (
+        bundle(
+            COPIES.replace("COLUMN", str(column)),
+            buffers=[Buffer("x", "uint8", (256,), 256), Buffer("y", "uint32", (2, 16), 128)],
+            arguments=(*shared, Argument(choice.to_bytes(8, "little"))),
+            block=(1, 1, 1),
+        )
+        for choice in range(2)
     )
+    return replace(first, launches=first.launches + second.launches)
 
 
 @pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
@@ -173,7 +184,7 @@ def test_only_copies_through_a_packed_map_are_halved(run_retargeted):
     [
         kernel("ld.global.v4.b64 {%d0,%d1,%d2,%d3}, [%in+16]; mov.b64 {%r16,%r17}, %d3;"),
         kernel(f"add.u32 %r13, %r13, 2; {FROM_REGISTERS.format(MMA_4X, OPERANDS)}"),
-        replace(copies(column=33), launches=(replace(copies().launches[0], grid=(1, 1, 1)),)),
+        replace(copies(column=33), launches=copies().launches[:1]),
     ],
     ids=["a 256-bit load off its alignment", "an undefined selector", "a box that starts on an odd nibble"],
 )

@@ -1,0 +1,1 @@
+from tests.runners.gpu.stand_in import driver  # noqa: F401

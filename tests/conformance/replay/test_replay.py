@@ -1,0 +1,123 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from conformance.case import Case
+from conformance.cases import gemm
+from conformance.cli import app
+from conformance.errors import UsageError
+from conformance.expectations import Known
+from conformance.replay.archive import load_job, read_manifest
+from conformance.replay.command import replay
+from conformance.result import Result, Verdict, read_results
+from conformance.settings import Runner
+from runners.findings import Finding, Kind
+from tests.conformance.replay.archives import RIGHT, WRONG, data_for, negate, run_bare, write
+from tests.runners.gpu.stand_in import H100, RTX_5090
+
+SPILL = Finding(Kind.SPILL, "4 bytes spill")
+KERNELS = Path(__file__).parents[2] / "kernels"
+
+
+def replayed(tmp_path, *arguments, runner=Runner.GPU, jobs=1):
+    status = replay(arguments, runner, jobs, tmp_path / "results.json")
+    return status, {result.case: result for result in read_results(tmp_path / "results.json")[0]}
+
+
+def test_verdicts_and_exit_statuses(driver, tmp_path):
+    driver.plug(RTX_5090).knows(RIGHT)
+    driver.knows(WRONG)
+    cases = {
+        "right": ({"by_digest": True}, "pass"),
+        "wrong": ({"program": WRONG}, "fail"),
+        "listed": ({"program": WRONG, "known": (Known("race:x", "why"),)}, "known"),
+        "lucky": ({"known": (Known("race:x", "a GPU does not show a race every time"),)}, "pass"),
+        "stale": ({"known": (Known("spill", "why"),)}, "fail"),
+        "loose": ({"findings": [SPILL]}, "fail"),
+        "loose_file": ({"findings": [SPILL], "strict": False}, "pass"),
+        "refused": ({"program": None}, "pass"),
+        "other_part": ({"program": negate(target="sm_121a")}, "inapplicable"),
+        "unchecked": ({"findings": [Finding(Kind.UNSUPPORTED, "cannot tell")]}, "incomplete"),
+    }
+    path = write(tmp_path / "a.zip", **{case: fields for case, (fields, _) in cases.items()})
+    status, results = replayed(tmp_path, path)
+    assert {case: result.verdict for case, result in results.items()} == {c: v for c, (_, v) in cases.items()}
+    assert status == 1 and "y[3, 0] is 42.0" in results["wrong"].findings[0].message
+    assert results["right"].compared and results["right"].device == "NVIDIA GeForce RTX 5090 (SM120)"
+    assert replayed(tmp_path, path, "right", "listed", "other*")[0] == 0
+    assert replayed(tmp_path, path, "right", "unchecked")[0] == 3
+    with pytest.raises(UsageError, match="'rihgt' is not a file, and matches no case"):
+        replayed(tmp_path, path, "right", "rihgt")
+
+
+def test_a_digest_decides_and_the_matrix_only_adds_detail(tmp_path, monkeypatch):
+    fields = {"program": WRONG, "by_digest": True}
+    path = write(tmp_path / "a.zip", kept=fields, changed=fields, dropped=fields)
+    today = [Case("kept", data=lambda: data_for("kept")), Case("changed", data=lambda: data_for("reseeded"))]
+    monkeypatch.setattr(gemm, "cases", lambda: today)
+    _, results = replayed(tmp_path, path, runner=Runner.CPU)
+    assert {(result.verdict, result.findings[0].key, result.compared) for result in results.values()} == {
+        ("fail", "mismatch:parameter 1", True)
+    }
+    assert "16 of 512 elements" in results["kept"].findings[0].message
+    assert all("only a digest" in results[case].findings[0].message for case in ("changed", "dropped"))
+
+
+def test_what_hangs_on_the_cpu_is_never_launched(driver, tmp_path):
+    driver.plug(H100)
+    stuck = Result("", Verdict.FAIL, (Finding(Kind.DEADLOCK, "warp 0 waits", "barrier"),))
+    endless = replace(stuck, findings=(Finding(Kind.TIMEOUT, "no end"),))
+    listed = {"known": (Known("deadlock:barrier", "why"),)}
+    path = write(tmp_path / "a.zip", stuck={"on_cpu": stuck}, endless={"on_cpu": endless}, listed=listed)
+    _, results = replayed(tmp_path, path)
+    assert [(result.verdict, result.findings[0].kind, result.executed) for result in results.values()] == [
+        ("fail", "deadlock", False),
+        ("fail", "timeout", False),
+        ("known", "deadlock", False),
+    ]
+    assert not driver.saw("load")
+
+
+def test_workers_keep_the_order_and_a_fault_costs_one_case(driver, tmp_path):
+    driver.plug(H100)
+    cases = {f"case{i}": {"program": negate(entry="fault_716") if i == 2 else RIGHT} for i in range(4)}
+    first, second = write(tmp_path / "a.zip", **cases), write(tmp_path / "b.zip", **cases)
+    assert replay([first, second], Runner.GPU, 2, tmp_path / "r.json") == 1
+    results = json.loads((tmp_path / "r.json").read_text())["results"]
+    assert [(result["archive"], result["case"], result["verdict"]) for result in results] == [
+        (path, case, "fail" if case == "case2" else "pass") for path in (first, second) for case in cases
+    ]
+
+
+def test_replay_needs_only_numpy_and_cuda_bindings(driver, tmp_path):
+    driver.plug(H100)
+    path = write(tmp_path / "a.zip", right={"by_digest": True}, wrong={"program": WRONG, "by_digest": True})
+    done = run_bare("conformance.replay", path)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert "1 pass, 1 fail" in done.stdout and "error[mismatch]" in done.stdout and "Hopper stand-in" in done.stdout
+    driver.plug()
+    done = run_bare("conformance.replay", path)
+    assert (done.returncode, done.stdout) == (2, "") and "no GPU" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_real_kernels_replay_as_they_run(driver, tmp_path):
+    """From TileLang through the archive to both branches of the gpu runner."""
+    path, case = tmp_path / "real.zip", "gemm-rega-pr3286-test-k256-row"
+    arguments = ["export", case, str(KERNELS / "untransposed_b.py"), "--passes", "stock", "-j1", "-o", str(path)]
+    exported = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert "2 cases, 2 of them to launch" in exported.output
+    entries = read_manifest(path).entries
+    for entry in entries:
+        driver.knows(load_job(path, entry.job).bundle)
+
+    _, on_cpu = replayed(tmp_path, str(path), runner=Runner.CPU)
+    assert [result.findings for result in on_cpu.values()] == [entry.on_cpu.findings for entry in entries]
+    for device in (RTX_5090, H100):
+        driver.plug(device)
+        status, results = replayed(tmp_path, str(path))
+        assert (status, results[case].verdict, results[case].compared) == (1, "pass", True)
+        assert "misaligned" in {finding.kind for finding in results["untransposed_b"].findings}
+    assert ["cubin" in load for load in driver.saw("load")] == [True, True, False, False]
