@@ -3,6 +3,7 @@
 from typing import Any
 
 import tilelang.language as T
+import tvm_ffi
 from tilelang.layout import make_swizzled_layout
 
 from passes.emitter import layouts, marks, nodes, packages
@@ -15,6 +16,9 @@ from passes.emitter.tile import Side, Tile
 from passes.errors import Refusal
 
 _NAME = "gemm_blockscaled"
+
+# TileLang calls this module from C++, which turns errors of a type that it does not know into RuntimeError.
+tvm_ffi.register_error(Refusal.__name__, Refusal)
 
 
 class BlockScaledGemm:
@@ -53,6 +57,8 @@ class BlockScaledGemm:
         body = [product.statement()]
         if nodes.constant(self.gemm.clearAccum) != 0:
             body.insert(0, tirx.IfThenElse(self.gemm.clearAccum, tirx.Evaluate(T.clear(self.gemm.c)), None))
+        if marks.TIGHT in self.gemm.annotations:
+            body = [tirx.AttrStmt(0, marks.TIGHT, 1, nodes.sequence(body))]
         block = nodes.scoped(_NAME, product.scratch, nodes.sequence(body))
         return tirx.PrimFunc([], block).with_attr("global_symbol", _NAME)
 

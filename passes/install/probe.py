@@ -20,6 +20,7 @@ _NAMES = (
     *(f"{owner}.{name}" for owner, name in KEY_METHODS),
     *(owner for owner, _ in MEMOS),
 )
+_GEMM_FIELDS = ("aRegion", "bRegion", "cRegion", "sfaRegion", "sfbRegion", "sfKStart", "transA", "transB", "clearAccum")
 _GEMM_METHODS = {
     "infer_layout": ("self", "target", "thread_nums"),
     "lower": ("self", "layout_map", "target", "thread_bounds", "thread_index", "mbar_phase_expr"),
@@ -55,6 +56,9 @@ def _gemm_misfits() -> Iterator[str]:
     if GEMM_ENTRY not in {entry.name for entry in entries}:
         yield f"it registers no GEMM implementation called {GEMM_ENTRY}"
     operator = resolve_name("tilelang.tileop.gemm_blockscaled:GemmBlockScaled")
+    for field in _GEMM_FIELDS:
+        if not hasattr(operator, field):
+            yield f"GemmBlockScaled has no field {field}"
     for name, expected in _GEMM_METHODS.items():
         method = getattr(operator, name, None)
         if method is None or tuple(inspect.signature(method).parameters) != expected:

@@ -54,6 +54,16 @@ REWRITES = (
         needs=("emitter",),
     ),
     Pass(
+        "fresh-addresses",
+        "Recompute the addresses of a loop's copies in each step when keeping them would spill",
+        (
+            *_early("fresh_addresses:mark_tight"),
+            before("MakePackedAPI", "passes.rewrites.fresh_addresses:refresh_addresses"),
+        ),
+        needs=("emitter",),
+        ops=("tl.shfl_sync",),
+    ),
+    Pass(
         "swizzled-staging",
         "Swizzle the tile that stages register A and read it with ldmatrix",
         (

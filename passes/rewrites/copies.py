@@ -7,7 +7,8 @@ from tilelang import tvm
 
 from passes.emitter import nodes
 from passes.emitter.nodes import Buffer, Expr, Region, tirx
-from passes.rewrites.sites import COPY, FILL, Function, Site, Touches, descendants
+from passes.repairs import tree
+from passes.rewrites.sites import COPY, FILL, Site
 
 
 @dataclass(frozen=True)
@@ -48,24 +49,10 @@ class StagingCopy:
             steps, sizes = [0] * outer + [*filling.axes][::order], [1] * outer + [*filling.fragment.shape][::order]
             moves = [0 if nodes.constant(size) == 1 else step for step, size in zip(steps, sizes, strict=True)]
             starts = [nodes.simplified(index - move) for index, move in zip(load.indices, moves, strict=True)]
-            if not any(node in set(filling.axes) for start in starts for node in descendants(start)):
+            if not any(node in set(filling.axes) for start in starts for node in tree.nodes(start)):
                 source = tirx.BufferRegion(load.buffer, list(map(tvm.ir.Range.from_min_extent, starts, sizes)))
                 return cls(site, filling.fragment, source, order == -1)
         return None
-
-
-def is_opaque(function: Function, buffer: Buffer) -> bool:
-    """Whether raw pointers or views reach `buffer`, so that its uses cannot all be seen or laid out anew."""
-    touches = Touches.of(function.body)
-    views = [other for other in touches.buffers if other.data.same_as(buffer.data)]
-    return buffer.data in touches.addressed or len(views) > 1
-
-
-def steers(leaves: list[Site], buffer: Buffer) -> bool:
-    """Whether a condition or a loop bound reads `buffer`."""
-    enclosing = {node for site in leaves for node in site.path}
-    headers = (getattr(node, part, None) for node in enclosing for part in ("condition", "min", "extent"))
-    return any(buffer in Touches.of(header) for header in headers if header is not None)
 
 
 def _shape(buffer: Buffer) -> list[int | None] | None:

@@ -4,35 +4,30 @@ This runs before warp specialisation and pipelining, which then see the GEMM as 
 release its stage accordingly.
 """
 
-from math import prod
 from typing import Any
-
-from tilelang import tvm
 
 from passes.emitter import marks, nodes
 from passes.emitter.nodes import FP4, Stmt, tirx
-from passes.rewrites.copies import StagingCopy, is_opaque, steers
+from passes.repairs import shared_limit, tree
+from passes.repairs.tree import op_name
+from passes.rewrites.buffers import bits, can_swizzle, is_annotated, is_opaque, reallocated
+from passes.rewrites.copies import StagingCopy
 from passes.rewrites.pressure import spare_registers
 from passes.rewrites.sites import (
     COPY,
     FILL,
     GEMM,
+    REGION,
     Function,
     Site,
     Touches,
-    annotated,
-    descendants,
     edited,
-    op_name,
-    rebuilt,
     region_argument,
     replace,
-    replace_owner,
     sites,
 )
 
-SHARED_LIMIT = 101_376
-_SYNCHRONOUS = (COPY, GEMM, "tl.tileop.gemm", FILL, "tl.tileop.reduce", "tl.region")
+_SYNCHRONOUS = (COPY, GEMM, "tl.tileop.gemm", FILL, "tl.tileop.reduce", REGION)
 _READS_STATE = 2
 _OWN_SCHEDULE = ("tl_pipeline_order", "tl_pipeline_stage", "tl_pipeline_group")
 
@@ -69,8 +64,11 @@ def _only_stages(function: Function, copy: StagingCopy, readers: list[Site]) -> 
         return False
     if copy.swapped and copy.fragment.dtype != FP4:
         return False
-    opaque = is_opaque(function, copy.fragment) or is_opaque(function, copy.source.buffer)
-    return not (opaque or copy.fragment.data in annotated(function) or steers(sites(function), copy.fragment))
+    if is_opaque(function, copy.fragment) or is_annotated(function, copy.fragment):
+        return False
+    tile = copy.source.buffer
+    will_swizzle = tile.dtype == FP4 and not is_annotated(function, tile)
+    return can_swizzle(function, tile) if will_swizzle else not is_opaque(function, tile)
 
 
 def _source_lasts(function: Function, leaves: list[Site], copy: StagingCopy, readers: list[Site]) -> bool:
@@ -92,20 +90,19 @@ def _source_lasts(function: Function, leaves: list[Site], copy: StagingCopy, rea
         return False
     # A tile that lives longer can no longer lend its memory to one that is filled in between.
     fills = any(nodes.is_shared(b) and b.data in site.touches.written for site in between for b in site.touches.buffers)
-    return not fills or _shared_bytes(function) <= SHARED_LIMIT
+    return not fills or _shared_bytes(function) <= shared_limit.LIMIT
 
 
 def _may_synchronise(site: Site) -> bool:
     """Whether a barrier, or anything as unknown, could let other threads overwrite the tile."""
-    calls = (node for node in descendants(site.stmt) if isinstance(node, tirx.Call))
+    calls = (node for node in tree.nodes(site.stmt) if isinstance(node, tirx.Call))
     unknown = [call for call in calls if op_name(call) not in _SYNCHRONOUS]
     effects = [call.op.get_attr("TCallEffectKind") if op_name(call) else None for call in unknown]
     return any(effect is None or int(effect) > _READS_STATE for effect in effects)
 
 
 def _shared_bytes(function: Function) -> int:
-    shared = filter(nodes.is_shared, Touches.of(function.body).buffers)
-    return sum(prod(nodes.constant(n) or 1 for n in b.shape) * int(tvm.DataType(b.dtype).bits) for b in shared) // 8
+    return sum(map(bits, filter(nodes.is_shared, Touches.of(function.body).buffers))) // 8
 
 
 def _fields(gemm: Site, copy: StagingCopy) -> list[str]:
@@ -121,8 +118,4 @@ def _forward(function: Function, copy: StagingCopy, readers: list[Site]) -> Func
         if "aRegion" in fields:
             fields["transA"] = tirx.const(transposed, "bool")
         changes[gemm.stmt] = edited(gemm.stmt, {marks.GATHER: 1} if transposed else {}, **fields)
-
-    def without_fragment(block: Stmt) -> Stmt:
-        return rebuilt(block, alloc_buffers=[own for own in block.alloc_buffers if not own.same_as(copy.fragment)])
-
-    return replace_owner(replace(function, changes), copy.fragment, without_fragment)
+    return reallocated(replace(function, changes), copy.fragment, None)

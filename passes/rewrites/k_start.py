@@ -9,7 +9,15 @@ from passes.emitter.nodes import Expr, Region, tirx
 from passes.emitter.storage import ScaleStorage
 from passes.emitter.tile import ATOM_K
 from passes.errors import Refusal
-from passes.rewrites.sites import Function, Site, descendants, edited, gemms, op_name, replace
+from passes.repairs import tree
+from passes.repairs.tree import op_name
+from passes.rewrites.sites import (
+    Function,
+    Site,
+    edited,
+    gemms,
+    replace,
+)
 
 _TRIALS = 4096
 _EARLY_EXITS = ("tl.loop_break", "tirx.break_loop", "tirx.continue_loop", "tirx.thread_return", "tirx.ret")
@@ -58,9 +66,9 @@ def _reached(site: Site, value: Expr, allowed: range) -> Iterator[int]:
     conditions = [_without_names(site, condition) for condition in site.conditions]
     if not conditions and (bounds.min_value >= allowed.stop or bounds.max_value < 0):
         yield bounds.min_value if bounds.min_value >= allowed.stop else bounds.max_value
-    if any(op_name(node) in _EARLY_EXITS for node in descendants(site.path[0])):
+    if any(op_name(node) in _EARLY_EXITS for node in tree.nodes(site.path[0])):
         return
-    used = {node for expression in (value, *conditions) for node in descendants(expression)}
+    used = {node for expression in (value, *conditions) for node in tree.nodes(expression)}
     ranges = {variable: _values(*span) for variable, span in spans.items() if variable in used}
     # From the far end, where an overrun shows first.
     for point in islice(product(*map(reversed, ranges.values())), _TRIALS):

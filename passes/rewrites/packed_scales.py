@@ -10,19 +10,17 @@ from passes.emitter import marks, nodes, packages
 from passes.emitter.nodes import Buffer, Stmt, tirx
 from passes.emitter.storage import ScaleStorage
 from passes.emitter.tile import WARP, Side, Tile
-from passes.rewrites.copies import Filling, is_opaque, steers
+from passes.rewrites.buffers import is_annotated, is_opaque, reallocated
+from passes.rewrites.copies import Filling
 from passes.rewrites.sites import (
     GEMM,
     Function,
     Site,
     Touches,
-    annotated,
     edited,
     gemms,
-    rebuilt,
     region_argument,
     replace,
-    replace_owner,
     sites,
 )
 
@@ -41,7 +39,7 @@ def pack_scale_fragments(function: Function, target: Any) -> Function:
 def sole_use(function: Function, fragment: Buffer, target: Any) -> tuple[Side, ScaleStorage] | None:
     """How GEMMs read `fragment`, if they all agree and nothing else depends on its layout."""
     leaves = sites(function)
-    if fragment.data in annotated(function) or is_opaque(function, fragment) or steers(leaves, fragment):
+    if is_annotated(function, fragment) or is_opaque(function, fragment):
         return None
     uses = set()
     for site in (site for site in leaves if fragment in site.touches):
@@ -66,11 +64,7 @@ def _pack(function: Function, fragment: Buffer, side: Side, storage: ScaleStorag
         if fragment in site.touches:
             filling = Filling.at(site)
             changes[site.stmt] = _refill(filling, packed, side, storage) if filling else _reread(site, packed, side)
-
-    def swap(block: Stmt) -> Stmt:
-        return rebuilt(block, alloc_buffers=[packed if own.same_as(fragment) else own for own in block.alloc_buffers])
-
-    return replace_owner(replace(function, changes), fragment, swap)
+    return reallocated(replace(function, changes), fragment, packed)
 
 
 def _reread(gemm: Site, packed: Buffer, side: Side) -> Stmt:

@@ -1,16 +1,19 @@
 """An estimate, before any code exists, of the registers that a thread has to spare during a GEMM."""
 
-from math import prod
 from typing import Any
 
-from tilelang import tvm
-
 from passes.emitter import nodes, packages
-from passes.emitter.nodes import Buffer, tirx
+from passes.emitter.nodes import tirx
 from passes.emitter.tile import WARP, Tile
+from passes.repairs import tree
 from passes.repairs.register_file import WARPGROUP, Launch
+from passes.rewrites.buffers import bits
 from passes.rewrites.packed_scales import sole_use
-from passes.rewrites.sites import Function, Site, Touches, descendants
+from passes.rewrites.sites import (
+    Function,
+    Site,
+    Touches,
+)
 
 PRODUCER_REGISTERS = 40
 """For each thread of the producer that warp specialisation may add."""
@@ -24,7 +27,7 @@ def spare_registers(function: Function, gemm: Site, target: Any) -> int:
     tile = Tile.of(gemm.node, threads, target)
     scope = next((node for node in gemm.path if isinstance(node, tirx.For)), gemm.stmt)
     fragments = filter(nodes.is_fragment, Touches.of(scope).buffers)
-    live = {fragment: -(-_bits(fragment) // (32 * threads)) for fragment in fragments}
+    live = {fragment: -(-bits(fragment) // (32 * threads)) for fragment in fragments}
     if gemm.node.a in live:
         live[gemm.node.a] *= tile.a.other_warps
     for side, scales in ((tile.a, gemm.node.sfaRegion.buffer), (tile.b, gemm.node.sfbRegion.buffer)):
@@ -36,10 +39,6 @@ def spare_registers(function: Function, gemm: Site, target: Any) -> int:
     return budget - WORKING_REGISTERS - sum(live.values())
 
 
-def _bits(buffer: Buffer) -> int:
-    return int(prod(nodes.constant(size) or 1 for size in buffer.shape) * tvm.DataType(buffer.dtype).bits)
-
-
 def _blocks_per_sm(function: Function) -> int:
-    attributes = (node for node in descendants(function.body) if isinstance(node, tirx.AttrStmt))
+    attributes = (node for node in tree.nodes(function.body) if isinstance(node, tirx.AttrStmt))
     return max([1, *(int(node.value) for node in attributes if node.attr_key == "tl.min_blocks_per_sm")])

@@ -9,28 +9,20 @@ from typing import Any, TypeAlias
 from tilelang import tvm
 
 from passes.emitter.nodes import Buffer, Expr, Region, Stmt, tirx
+from passes.repairs import tree
+from passes.repairs.tree import children, op_name
 
 Function: TypeAlias = Any
 
 GEMM = "tl.tileop.gemm_blockscaled"
 COPY = "tl.tileop.copy"
 FILL = "tl.tileop.fill"
+REGION = "tl.region"
 SLOTS = {"aRegion": 0, "transA": 3, "sfaRegion": 13, "sfbRegion": 14, "sfKStart": 15}
 """Where the fields of a GEMM node are among the arguments of its call."""
 
-_REGION = "tl.region"
 _POINTERS = ("tl.access_ptr", "tirx.address_of")
 _READ, _WRITE = 1, 2
-
-
-def op_name(node: Any) -> str:
-    return str(getattr(node.op, "name", "")) if isinstance(node, tirx.Call) else ""
-
-
-def descendants(node: Any) -> list[Any]:
-    found: list[Any] = []
-    tirx.stmt_functor.post_order_visit(node, found.append)
-    return found
 
 
 @dataclass(frozen=True)
@@ -45,7 +37,7 @@ class Touches:
 
     @classmethod
     def of(cls, root: Any) -> "Touches":
-        everything = descendants(root)
+        everything = tree.nodes(root)
         loads = {node for node in everything if isinstance(node, tirx.BufferLoad)}
         stores = {node.buffer for node in everything if isinstance(node, tirx.BufferStore)}
         written, addressed, only_written = {buffer.data for buffer in stores}, set(), set()
@@ -53,7 +45,7 @@ class Touches:
             addressed |= {arg for arg in call.args if isinstance(arg, tirx.Var) and arg.dtype == "handle"}
             if op_name(call) in _POINTERS and isinstance(call.args[0], tirx.BufferLoad):
                 addressed.add(call.args[0].buffer.data)
-            elif op_name(call) == _REGION and int(call.args[1]) & _WRITE:
+            elif op_name(call) == REGION and int(call.args[1]) & _WRITE:
                 written.add(call.args[0].buffer.data)
                 if not int(call.args[1]) & _READ:
                     only_written.add(call.args[0])
@@ -73,7 +65,7 @@ class Site:
 
     @property
     def op(self) -> str:
-        return op_name(self.stmt.value) if isinstance(self.stmt, tirx.Evaluate) else ""
+        return op_name(self.stmt)
 
     @cached_property
     def node(self) -> Any:
@@ -132,31 +124,18 @@ def gemms(function: Function) -> list[Site]:
 
 
 def _walk(stmt: Stmt, path: tuple[Stmt, ...]) -> Iterator[Site]:
-    if isinstance(stmt, tirx.SeqStmt):
-        children = list(stmt.seq)
-    elif isinstance(stmt, tirx.IfThenElse):
-        children = [branch for branch in (stmt.then_case, stmt.else_case) if branch is not None]
-    elif isinstance(stmt, tirx.SBlockRealize):
-        children = [stmt.block]
-    elif hasattr(stmt, "body") and not (isinstance(stmt, tirx.For) and stmt.kind == tirx.ForKind.PARALLEL):
-        children = [stmt.body]
-    else:
+    is_parallel = isinstance(stmt, tirx.For) and stmt.kind == tirx.ForKind.PARALLEL
+    if is_parallel or not children(stmt):
         yield Site(stmt, path)
-        return
-    for child in children:
-        yield from _walk(child, (*path, stmt))
-
-
-def annotated(function: Function) -> set[Expr]:
-    """The data variables of buffers whose layout the program fixes itself."""
-    blocks = (node for node in descendants(function.body) if isinstance(node, tirx.SBlock))
-    return {getattr(key, "data", key) for block in blocks for key in block.annotations.get("layout_map", {})}
+    else:
+        for child in children(stmt):
+            yield from _walk(child, (*path, stmt))
 
 
 def region_argument(region: Region) -> Expr:
     """`region` as a tile operation's argument that is read."""
     start = tirx.BufferLoad(region.buffer, [span.min for span in region.region])
-    return tirx.call_intrin("handle", tvm.ir.Op.get(_REGION), start, _READ, *(span.extent for span in region.region))
+    return tirx.call_intrin("handle", tvm.ir.Op.get(REGION), start, _READ, *(span.extent for span in region.region))
 
 
 def edited(gemm: Stmt, marks: Mapping[str, int] | None = None, **fields: Expr) -> Stmt:
@@ -172,17 +151,3 @@ def replace(function: Function, changes: Mapping[Stmt, Stmt]) -> Function:
     if not changes:
         return function
     return function.with_body(tirx.stmt_functor.ir_transform(function.body, changes.get, None), function.span)
-
-
-def rebuilt(block: Stmt, *, alloc_buffers: Any = None, annotations: Any = None) -> Stmt:
-    """`block` with other allocations or annotations."""
-    allocated = block.alloc_buffers if alloc_buffers is None else alloc_buffers
-    kept = (block.iter_vars, block.reads, block.writes, block.name_hint, block.body, block.init)
-    return tirx.SBlock(*kept, allocated, block.match_buffers, annotations or block.annotations)
-
-
-def replace_owner(function: Function, buffer: Buffer, change: Any) -> Function:
-    """`function` with `change(block)` in place of the block that allocates `buffer`."""
-    blocks = (node for node in descendants(function.body) if isinstance(node, tirx.SBlock))
-    owners = (block for block in blocks if any(buffer.same_as(own) for own in block.alloc_buffers))
-    return replace(function, {block: change(block) for block in owners})

@@ -7,18 +7,15 @@ from typing import Any
 from tilelang.layout import make_swizzled_layout
 
 from passes.emitter import nodes
-from passes.emitter.nodes import FP4, Buffer, Expr, Layout, Stmt, tirx
+from passes.emitter.nodes import FP4, Expr, Stmt, tirx
 from passes.emitter.operands import NIBBLES, SharedOperand
 from passes.emitter.tile import Tile
-from passes.rewrites.copies import StagingCopy, is_opaque
+from passes.rewrites.buffers import can_swizzle, is_annotated, with_layouts
+from passes.rewrites.copies import StagingCopy
 from passes.rewrites.sites import (
     GEMM,
     Function,
     Site,
-    annotated,
-    descendants,
-    op_name,
-    rebuilt,
     replace,
     sites,
 )
@@ -32,8 +29,7 @@ def choose_tiles(function: Function, target: Any) -> Function:
     Swizzling it here would make inference spend seconds on vectorising a copy that is about to be replaced.
     """
     tiles = dict.fromkeys(copy.source.buffer for copy, gemm in _staged(function) if _is_k_major(copy, gemm))
-    free = [tile for tile in tiles if tile.data not in annotated(function) and not is_opaque(function, tile)]
-    chosen = [tile for tile in free if _moves_whole(function, tile)]
+    chosen = [tile for tile in tiles if not is_annotated(function, tile) and can_swizzle(function, tile)]
     return function.with_attr(_CHOSEN, chosen) if chosen else function
 
 
@@ -41,7 +37,7 @@ def load_by_matrices(function: Function, target: Any) -> Function:
     """After layouts are inferred: swizzle those tiles, and fill the fragments with the emitter's own loads."""
     if _CHOSEN in function.attrs:
         swizzles = {tile: make_swizzled_layout(tile) for tile in function.attrs[_CHOSEN]}
-        function = _with_layouts(function.without_attr(_CHOSEN), swizzles)
+        function = with_layouts(function.without_attr(_CHOSEN), swizzles)
     return replace(function, {copy.site.stmt: _loads(copy, gemm, target) for copy, gemm in _staged(function)})
 
 
@@ -59,24 +55,6 @@ def _staged(function: Function) -> Iterator[tuple[StagingCopy, Site]]:
 
 def _is_k_major(copy: StagingCopy, gemm: Site) -> bool:
     return bool(gemm.node.transA) == copy.swapped
-
-
-def _moves_whole(function: Function, tile: Buffer) -> bool:
-    """Whether tile operations fill `tile` in whole rows and columns, as TMA needs under a swizzle."""
-    regions = [node for node in descendants(function.body) if op_name(node) == "tl.region"]
-    filled = [call.args[2:] for call in regions if call.args[0].buffer.same_as(tile) and int(call.args[1]) != 1]
-    shape = [nodes.constant(size) for size in tile.shape][-2:]
-    return all(shape) and all([nodes.constant(size) for size in extents][-2:] == shape for extents in filled)
-
-
-def _with_layouts(function: Function, layouts: dict[Buffer, Layout]) -> Function:
-    """Inference leaves a copy of the whole layout map on every block."""
-
-    def update(block: Stmt) -> Stmt:
-        merged = {**block.annotations["layout_map"], **layouts}
-        return rebuilt(block, annotations={**block.annotations, "layout_map": merged})
-
-    return function.with_body(tirx.stmt_functor.ir_transform(function.body, None, update, ["tirx.SBlock"]))
 
 
 def _loads(copy: StagingCopy, gemm: Site, target: Any) -> Stmt:

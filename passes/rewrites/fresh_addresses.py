@@ -1,0 +1,94 @@
+"""Stops nvcc from keeping the addresses of a loop's copies in registers across a GEMM that has none to spare.
+
+Those addresses depend on `threadIdx.x` and hardly on the step, so nvcc computes them once, and ptxas then spills
+them. Passing the thread index through a shuffle, which nvcc may not move, has them computed where they are used.
+"""
+
+from itertools import groupby
+from typing import Any
+
+from tilelang import tvm
+
+from passes.emitter import marks, nodes
+from passes.emitter.nodes import Expr, Stmt, tirx
+from passes.emitter.tile import WARP
+from passes.repairs import tree
+from passes.repairs.tree import children, flatten, is_attribute, statements
+from passes.rewrites.pressure import spare_registers
+from passes.rewrites.sites import (
+    Function,
+    edited,
+    gemms,
+    replace,
+)
+
+COPY_REGISTERS = 40
+"""Addresses and values in flight, for the copies of one step."""
+_MOST_THREADS = 1024
+
+
+def mark_tight(function: Function, target: Any) -> Function:
+    """While fragments can still be counted: mark each GEMM that leaves too few registers for copies."""
+    tight = (site for site in gemms(function) if spare_registers(function, site, target) < COPY_REGISTERS)
+    return replace(function, {site.stmt: edited(site.stmt, {marks.TIGHT: 1}) for site in tight})
+
+
+def refresh_addresses(function: Function, target: Any) -> Function:
+    """After barriers are placed, which takes transparent addresses: rewrite the loops around marked GEMMs."""
+    if not _holds_gemm(function.body):
+        return function
+    launches = (stmt.node for stmt in statements(function.body) if is_attribute(stmt, "thread_extent"))
+    thread = next(axis.var for axis in launches if axis.thread_tag == "threadIdx.x")
+    return function.with_body(_around_gemms(function.body, thread, in_loop=False), function.span)
+
+
+def _holds_gemm(stmt: Stmt) -> bool:
+    return any(is_attribute(inner, marks.TIGHT) for inner in statements(stmt))
+
+
+def _around_gemms(stmt: Stmt, thread: Expr, *, in_loop: bool) -> Stmt:
+    """Only statements that stand level with a GEMM get a shuffle: whole warps are known to reach those."""
+    if is_attribute(stmt, marks.TIGHT):
+        return stmt.body
+    if isinstance(stmt, tirx.SeqStmt):
+        parts = []
+        for holds, group in groupby(flatten(stmt), _holds_gemm):
+            run = list(group)
+            if holds:
+                parts += [_around_gemms(part, thread, in_loop=in_loop) for part in run]
+            else:
+                parts += _refreshed(run, thread) if in_loop else run
+        return nodes.sequence(parts)
+    in_loop = in_loop or isinstance(stmt, tirx.For | tirx.While)
+    inside = {child: _around_gemms(child, thread, in_loop=in_loop) for child in children(stmt) if _holds_gemm(child)}
+    return tirx.stmt_functor.ir_transform(stmt, inside.get, None)
+
+
+def _refreshed(run: list[Stmt], thread: Expr) -> list[Stmt]:
+    copies = [stmt for stmt in run if _is_copy(stmt, thread)]
+    if not copies:
+        return run
+    shuffled, fresh = tirx.Var("shuffled", thread.dtype), tirx.Var("thread", thread.dtype)
+    every_lane = tirx.const(0xFFFFFFFF, "uint32")
+    own = tirx.call_intrin(thread.dtype, tvm.ir.Op.get("tl.shfl_sync"), every_lane, thread, thread, WARP)
+    changed = [tirx.stmt_functor.substitute(stmt, {thread: fresh}) if stmt in copies else stmt for stmt in run]
+    # The mask changes no value, but tells the compilers again that the index is small and not negative.
+    return [tirx.Bind(shuffled, own), tirx.Bind(fresh, shuffled & (_MOST_THREADS - 1)), *changed]
+
+
+def _is_copy(stmt: Stmt, thread: Expr) -> bool:
+    """A loop over global memory whose addresses depend on the thread, and whose register indices do not."""
+    if not any(isinstance(inner, tirx.For) for inner in statements(stmt)):
+        return False
+    inside = tree.nodes(stmt)
+    accesses = (node for node in inside if isinstance(node, tirx.BufferLoad | tirx.BufferStore))
+    register_indices = (index for node in accesses if node.buffer.scope() == "local" for index in node.indices)
+    if any(thread in set(tree.nodes(index)) for index in register_indices):
+        return False
+    return thread in set(inside) and any(map(_is_global, inside))
+
+
+def _is_global(node: Any) -> bool:
+    """A load, a store or a pointer's base in global memory."""
+    data = node.buffer.data if isinstance(node, tirx.BufferLoad | tirx.BufferStore) else node
+    return isinstance(data, tirx.Var) and getattr(data.type_annotation, "storage_scope", None) in ("", "global")
