@@ -10,7 +10,7 @@ class Limits:
 
     memory_bytes: int = 256 << 20  # all global buffers together
     wave_steps: int = 15_000_000  # for the blocks that run together; this ends an endless loop
-    wave_seconds: float = 40  # of processor time; a backstop, should the weights be far off for some loop
+    wave_seconds: float = 30  # of processor time; a backstop, should the weights be far off for some loop
     launch_steps: int = 600_000_000
     wave_threads: int = 8_192  # how many threads run together, unless blocks may wait for each other
 
@@ -23,9 +23,12 @@ class Cost(NamedTuple):
 
 
 ARITHMETIC = Cost(3, 0.05)
+ROUNDED = Cost(25, 0.3)  # floating-point arithmetic and conversions
+FUSED = Cost(60, 0.8)
 BRANCH = Cost(12, 0.05)
 EXCHANGE = Cost(30, 1)
-MEMORY = Cost(100, 4)
+MEMORY = Cost(150, 4)
+ATOMIC = Cost(600, 20)
 SYNCHRONISATION = Cost(120, 10)
 BULK_COPY = Cost(600, 60)
 MATRIX = Cost(15, 6)

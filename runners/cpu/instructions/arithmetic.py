@@ -2,11 +2,14 @@
 
 from runners.cpu import alu
 from runners.cpu.group import Group
-from runners.cpu.limits import ARITHMETIC
+from runners.cpu.limits import ARITHMETIC, FUSED, ROUNDED, Cost
 from runners.cpu.program.decoder import Decoder
 from runners.cpu.program.node import Step
 from runners.cpu.report import Unsupported
 from runners.cpu.values import Tainted, bits_of, first_origin, taint, undefined_of
+from runners.ptx import Instruction
+
+_FLOATS = frozenset(("f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64"))
 
 
 def arithmetic(decoder: Decoder) -> None:
@@ -16,7 +19,13 @@ def arithmetic(decoder: Decoder) -> None:
     decoder.modifiers.clear()
     sources = [decoder.slot_source(slot) for slot in operation.sources]
     destinations = [decoder.destination(slot.name) for slot in operation.destinations]
-    decoder.emit(_step(operation, sources, destinations), ARITHMETIC, pure=True)
+    decoder.emit(_step(operation, sources, destinations), _cost(decoder.instruction), pure=True)
+
+
+def _cost(instruction: Instruction) -> Cost:
+    if instruction.opcode in ("mov", "selp") or _FLOATS.isdisjoint(instruction.modifiers):
+        return ARITHMETIC
+    return FUSED if instruction.opcode in ("fma", "mad") else ROUNDED
 
 
 def _step(operation: alu.Operation, sources: list[int], destinations: list[int]) -> Step:
@@ -40,16 +49,20 @@ def _step(operation: alu.Operation, sources: list[int], destinations: list[int])
     def unary(group: Group) -> None:
         registers = group.registers
         value = registers[first]
-        if group.preserved or type(value) is Tainted:
+        if type(value) is Tainted:
             general(group)
+        elif group.preserved:
+            group.write(destination, compute(value))
         else:
             registers[destination] = compute(value)
 
     def binary(group: Group) -> None:
         registers = group.registers
         left, right = registers[first], registers[second]
-        if group.preserved or type(left) is Tainted or type(right) is Tainted:
+        if type(left) is Tainted or type(right) is Tainted:
             general(group)
+        elif group.preserved:
+            group.write(destination, compute(left, right))
         else:
             registers[destination] = compute(left, right)
 

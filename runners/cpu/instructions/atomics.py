@@ -9,7 +9,7 @@ from runners.cpu.group import Group
 from runners.cpu.instructions.addresses import address, take_space
 from runners.cpu.instructions.loads import CACHE_HINTS, synchronise, take_semantics, to_rows
 from runners.cpu.instructions.registry import handles
-from runners.cpu.limits import Cost
+from runners.cpu.limits import ATOMIC
 from runners.cpu.memory.access import Access, Mode, Place, locate, write
 from runners.cpu.memory.region import WINDOW_BITS, gather
 from runners.cpu.program.decoder import Decoder, items
@@ -22,6 +22,8 @@ Combine = Callable[..., Array]
 
 
 def combiner(operation: str, name: str, space: str) -> Combine:
+    if operation == "add" and name in ("u32", "s32", "u64"):
+        return _integer_sum
     combine = alu.combiner(operation, name, ftz=name == "f32" and space != "shared")
     if combine is None:
         raise Unsupported(f"{operation} on {name} is unknown")
@@ -38,9 +40,12 @@ def update(group: Group, access: Access, place: Place, bits: int, combine: Combi
     before = bits_of(found).view(kind)
     state, old = before[first], np.empty_like(before)
     arguments = [bits_of(operand).view(kind) for operand in operands]
-    for turn in _turns(target, len(first)):
-        old[turn] = state[target[turn]]
-        state[target[turn]] = combine(old[turn], *(argument[turn] for argument in arguments))
+    if combine is _integer_sum:
+        _add_up(state, old, target, arguments[0])
+    else:
+        for turn in _turns(target, len(first)):
+            old[turn] = state[target[turn]]
+            state[target[turn]] = combine(old[turn], *(argument[turn] for argument in arguments))
     new, seen = state[target].view(np.uint8), old.view(np.uint8)
     if origin := first_origin((found, *operands)):
         new, seen = (
@@ -52,6 +57,17 @@ def update(group: Group, access: Access, place: Place, bits: int, combine: Combi
     if (state == before[first]).all():  # A loop that keeps failing to take a lock has changed nothing.
         wave.version = version
     return seen
+
+
+def _add_up(state: Array, old: Array, target: Array, terms: Array) -> None:
+    """Counters are the most contended addresses, and a running sum serves all their turns at once."""
+    order, counts = np.argsort(target, kind="stable"), np.bincount(target)
+    ends = np.cumsum(counts)
+    after = np.cumsum(terms[order], axis=0, dtype=terms.dtype)
+    before = after - terms[order]
+    state -= before[ends - counts]
+    old[order] = before + state[target[order]]
+    state += after[ends - 1]
 
 
 def _turns(target: Array, distinct: int) -> Iterator[Array | slice]:
@@ -68,10 +84,15 @@ def _turns(target: Array, distinct: int) -> Iterator[Array | slice]:
 def _spoilt(combine: Combine, target: Array, found: Value, operands: tuple[Value, ...]) -> tuple[Array, Array]:
     """The undefined bits of what is stored and of what is seen. One undefined input spoils its whole address."""
     shape = bits_of(found).shape
+    ones = np.full(shape, 0xFF, np.uint8)
     masks = [np.broadcast_to(undefined_of(value), shape).any(axis=1) for value in (found, *operands)]
     seen = np.bincount(target, np.any(masks, axis=0))[target] > 0
     stored = np.bincount(target, masks[1])[target] > 0 if combine is _exchange else seen
-    return tuple(np.full(shape, 0xFF, np.uint8) * mask[:, None] for mask in (stored, seen))  # type: ignore[return-value]
+    return ones * stored[:, None], ones * seen[:, None]
+
+
+def _integer_sum(old: Array, term: Array) -> Array:
+    return np.asarray(old + term)
 
 
 def _exchange(old: Array, new: Array) -> Array:
@@ -113,4 +134,4 @@ def atom(decoder: Decoder) -> None:
             group.write(slot, moved(lambda old, i=index: lanes.spread(old.view(alu.UNSIGNED[bits])[:, i]), seen))
         synchronise(group, access, addresses, semantics)
 
-    decoder.emit(lambda group: group.each(addresses_of(group) >> WINDOW_BITS, step), Cost(250, 40))
+    decoder.emit(lambda group: group.each(addresses_of(group) >> WINDOW_BITS, step), ATOMIC)

@@ -32,7 +32,7 @@ class _Use(NamedTuple):
 
 @handles("mma", family="Matrices")
 def mma(decoder: Decoder) -> None:
-    """See the forms below."""
+    """The forms that `runners.cpu.matrix` computes."""
     decoded = matrix.decode(decoder.instruction)
     if decoded is None:
         raise Unsupported("its shape, types or modifiers are unknown")

@@ -23,6 +23,7 @@ class SharedNames:
     def __init__(self, launch: Launch, layout: Layout) -> None:
         self.buffers: list[Named] = []
         self._by_line: dict[int, list[Named]] = {}
+        self._nearest: dict[tuple[int, Site], Named] = {}
         in_order = sorted(launch.shared_buffers, key=lambda buffer: (min(buffer.cuda_lines, default=0), buffer.offset))
         for ordinal, buffer in enumerate(in_order):
             if (base := layout.shared_address(buffer.symbol)) is not None:
@@ -45,6 +46,11 @@ class SharedNames:
     def nearest(self, address: int, site: Site) -> Named:
         """The buffer that an access most likely means, even if it misses."""
 
+        if (address, site) not in self._nearest:
+            self._nearest[address, site] = self._search(address, site)
+        return self._nearest[address, site]
+
+    def _search(self, address: int, site: Site) -> Named:
         def distance(buffer: Named) -> int:
             return max(buffer.start - address, address + 1 - buffer.start - buffer.nbytes, 0)
 

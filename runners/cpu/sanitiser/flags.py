@@ -6,9 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runners.cpu.report import Fault
 from runners.cpu.sanitiser.events import COLUMN_MASK, TIME_SHIFT, blocks_of
 from runners.cpu.sanitiser.order import Order, join
 from runners.cpu.values import LANES, Array, runs
+from runners.findings import Kind
+
+_RELEASING_BLOCKS = 4_000
 
 
 class Semantics(NamedTuple):
@@ -24,7 +28,7 @@ class Published:
 
     def __init__(self) -> None:
         self._history: dict[int, tuple[list[int], list[Array]]] = {}
-        self._columns: list[int] = []
+        self._columns: Array = np.zeros(0, np.intp)
 
     def __bool__(self) -> bool:
         return bool(self._history)
@@ -33,15 +37,20 @@ class Published:
         """The clock that another block gets by acquiring this release."""
         column = order.column(("block", block))
         if block not in self._history:
-            self._columns.append(column)
+            if len(self._columns) == _RELEASING_BLOCKS:
+                message = (
+                    f"more than {_RELEASING_BLOCKS:,} blocks release data to others; that is the sanitiser's limit"
+                )
+                raise Fault(Kind.UNSUPPORTED, message, "releases")
+            self._columns = np.append(self._columns, column)
         times, clocks = self._history.setdefault(block, ([], []))
-        total = join(clocks[-1] if clocks else None, clock)
+        own = join(np.zeros(order.table.shape[1], np.int32), clock)
+        foreign = np.zeros_like(own)
+        foreign[self._columns], own[self._columns] = own[self._columns], 0
+        total = join(clocks[-1] if clocks else None, np.trim_zeros(own, "b").copy())
         if not (clocks and np.array_equal(total, clocks[-1])):
             times.append(order.events.now)
             clocks.append(total)
-        known = join(np.zeros(order.table.shape[1], np.int32), clock)
-        foreign = np.zeros_like(known)
-        foreign[self._columns] = known[self._columns]
         foreign[column] = times[-1]
         return foreign
 

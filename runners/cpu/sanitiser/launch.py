@@ -106,4 +106,6 @@ class Sanitiser:
         self.events.tick(access.site, group.loop_step(access.site), access.mode.value)
         self.waits.worked(group.lanes.warps)
         shadow.lines.add(access.site.line)
+        if place.columns is not None:
+            self.races.issuers[access.site] = int(place.threads[0]) % group.wave.block_threads
         return shadow.touch(group.wave.order, access.mode, place.offsets, access.size, place.threads, place.columns)

@@ -41,7 +41,7 @@ class _Side:
     block: int
     column: int
     event: Event
-    thread: int | None  # through the wave; None for a copy, or a thread that has left
+    thread: int | None  # through the wave; for a copy, its issuer; None if its block has left
 
 
 class Races:
@@ -50,6 +50,7 @@ class Races:
         self._barrier_lines = barrier_lines  # CUDA lines, ascending
         self._races: dict[object, _Race] = {}
         self.sites: set[Site] = set()  # of every access that has raced
+        self.issuers: dict[Site, int] = {}  # a thread of its block that issues each asynchronous copy
 
     def conflict(self, shadow: Shadow, touch: Touch, earlier: Array, rule: str) -> None:
         """Each access of `touch` is unordered with the stamp at its position in `earlier`."""
@@ -93,8 +94,9 @@ class Races:
     def _side(self, order: Order, stamp: int) -> _Side:
         time, block, column = unpack(stamp)
         resident = block - order.wave.first_block
-        thread = resident * order.size + column if column < order.size and resident >= 0 else None
-        return _Side(time, block, column, order.events[time], thread)
+        event = order.events[time]
+        own = column % order.size if column < order.generic else self.issuers[event.site]
+        return _Side(time, block, column, event, resident * order.size + own if resident >= 0 else None)
 
     def _finding(
         self, order: Order, rule: str, name: str, space: str, offset: int, first: _Side, second: _Side, issuer: int
@@ -132,8 +134,10 @@ class Races:
     def _barriers(self, order: Order, first: _Side, second: _Side, issuer: int, locations: list[Location]) -> list[str]:
         """The latest synchronisation in each direction between the two, which came too early."""
         lines = []
-        if first.column >= order.size:
+        # A copy from a later loop step has come too early; waiting for it would not help.
+        if first.column >= order.size and first.event.step <= second.event.step:
             lines.append(f"the {first.event.what} may still be in flight: it needs {_WAITS[first.event.what]}")
+            return lines
         for before, after in ((first, issuer), (second, first.thread)):
             if before.column < order.size and after is not None and order.own[after] != before.column:
                 time = int(order.known(np.array([after]), np.array([before.column]))[0])

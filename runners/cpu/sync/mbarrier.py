@@ -81,8 +81,10 @@ class Mbarriers:
         write(group, access, place, counts.astype(np.uint64).view(np.uint8).reshape(-1, 8))
         columns = (place.offsets.tolist(), addresses.tolist(), counts.tolist(), threads.tolist())
         for offset, (address, count, thread) in {row[0]: row[1:] for row in zip(*columns, strict=True)}.items():
-            buffer = wave.context.names.nearest(address, site)
-            name = self._names[address] = f"{buffer.name}[{(address - buffer.start) // 8}]"
+            if address not in self._names:
+                buffer = wave.context.names.nearest(address, site)
+                self._names[address] = f"{buffer.name}[{(address - buffer.start) // 8}]"
+            name = self._names[address]
             if not 0 < count < _COUNT_LIMIT:
                 raise Fault(Kind.CRASH, f"{name} is given the count {count} at {site}", "mbarrier-count", site)
             barrier = self._barriers[offset] = Mbarrier(wave, name, count, count)

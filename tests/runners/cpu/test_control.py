@@ -86,6 +86,13 @@ def test_endless_loops(body, text):
     assert text in only(body, "timeout", limits=Limits(wave_steps=50_000)).message
 
 
+def test_processor_time_is_a_backstop():
+    assert (
+        "after 0 seconds"
+        in only("L: st.global.u32 [%result], 1; bra L;", "timeout", limits=Limits(wave_seconds=0)).message
+    )
+
+
 def test_runs_past_a_limit_are_refused():
     assert "limit is 1,000" in only("", "unsupported", limits=Limits(memory_bytes=1000)).message
     assert "would take about" in only("", "unsupported", blocks=10**6, limits=Limits(launch_steps=10**4)).message

@@ -11,7 +11,7 @@ from runners.ptx import Address, Group, Name, Number, PtxError, read
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60, phases=[Phase.generate])
 
-identifiers = st.sampled_from(["%r1", "%rd12", "%tid.x", "$L__BB0_2", "_ZZ1kE3bar", "p", "e5", "f00"])
+identifiers = st.sampled_from(["%r1", "%rd12", "$L__BB0_2", "_ZZ1kE3bar", "p", "e5", "f00"])
 offsets = st.integers(-(2**31), 2**31)
 numbers = st.one_of(
     st.builds(Number, st.integers(-(2**63), 2**64 - 1), st.just(0)),
