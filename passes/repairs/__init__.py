@@ -52,6 +52,12 @@ REPAIRS = (
         ops=_BARRIER_OPS,
     ),
     Pass(
+        "outer-loop-barrier",
+        "In a loop around the pipelined one, reload a resident tile only once the consumers have finished with it",
+        steps=(after(_SPLIT, "passes.repairs.outer_loop_barrier:meet_before_reload"),),
+        ops=(*_BARRIER_OPS, "tirx.tvm_storage_sync"),
+    ),
+    Pass(
         "producer-stores",
         "Order the producer's ordinary shared stores before the arrival that announces them",
         steps=(

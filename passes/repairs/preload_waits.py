@@ -7,7 +7,7 @@ from tilelang import tvm
 
 from passes.repairs.accesses import accesses, shared
 from passes.repairs.split import WAIT, Split, change_pipelines
-from passes.repairs.tree import Node, call_statement, children, contains, flatten, replace, sequence, statements, tirx
+from passes.repairs.tree import Node, around, call_statement, contains, replace, sequence, statements, tirx
 
 
 def wait_before_use(func: Node, target: Node) -> Node:
@@ -17,7 +17,7 @@ def wait_before_use(func: Node, target: Node) -> Node:
 def _add_waits(split: Split) -> Node:
     iteration = split.iteration(split.branch.else_case)
     loop = next(s for s in statements(split.branch.else_case) if isinstance(s, tirx.For) and contains(s, iteration))
-    before, after = _around(split.launch, loop)
+    before, after = around(split.launch, loop)
     if _always_runs(split, loop, iteration):
         after = []
 
@@ -32,16 +32,6 @@ def _add_waits(split: Split) -> Node:
             wait = call_statement(WAIT, load.value.annotations["barrier"], 0)
             launch = replace(launch, user, sequence([wait, user]))
     return launch
-
-
-def _around(stmt: Node, loop: Node) -> tuple[list[Node], list[Node]]:
-    """The statements that the threads of `loop` run before it and after it."""
-    if stmt.same_as(loop):
-        return [], []
-    parts = flatten(stmt) if isinstance(stmt, tirx.SeqStmt) else children(stmt)
-    at = next(index for index, part in enumerate(parts) if contains(part, loop))
-    before, after = _around(parts[at], loop)
-    return (parts[:at] + before, after + parts[at + 1 :]) if isinstance(stmt, tirx.SeqStmt) else (before, after)
 
 
 def _always_runs(split: Split, loop: Node, iteration: Node) -> bool:

@@ -61,6 +61,16 @@ def sequence(parts: Iterable[Node]) -> Node:
     return flat[0] if len(flat) == 1 else tirx.SeqStmt(flat)
 
 
+def around(root: Node, stmt: Node) -> tuple[list[Node], list[Node]]:
+    """The statements in `root` that a thread runs before it reaches `stmt`, and those after."""
+    if root.same_as(stmt):
+        return [], []
+    parts = flatten(root) if isinstance(root, tirx.SeqStmt) else children(root)
+    at = next(index for index, part in enumerate(parts) if contains(part, stmt))
+    before, after = around(parts[at], stmt)
+    return (parts[:at] + before, after + parts[at + 1 :]) if isinstance(root, tirx.SeqStmt) else (before, after)
+
+
 def is_attribute(stmt: Node, key: str) -> bool:
     return isinstance(stmt, tirx.AttrStmt) and stmt.attr_key == key
 

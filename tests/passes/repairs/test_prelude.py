@@ -2,7 +2,7 @@
 
 import re
 
-from tests.passes.repairs.lowering import after_split, is_left_alone, roles
+from tests.passes.repairs.lowering import after_split, is_left_alone, lower, roles
 from tests.passes.repairs.programs import (
     LOAD_TILES,
     RESIDENT_SCALES,
@@ -55,3 +55,25 @@ def test_an_accumulator_cleared_outside_nested_loops_is_cleared_once():
 def test_fills_that_may_sink_are_left_alone():
     source = program(PRELOAD, FIRST_WORDS, pipelined(LOAD_TILES, gemm(sa="sa_regs", sb="all_sb")), steps=6)
     assert is_left_alone(source, "prelude-order")
+
+
+def test_the_block_meets_before_it_reloads_resident_scales():
+    through_shared = "c = T.alloc_shared((M, N), T.float32)", "T.copy(acc, c)\nT.copy(c, C)"
+    rounds = under(
+        "for tile in T.serial(2):",
+        "T.copy(SA, all_sa)\nT.copy(SB, all_sb)",
+        pipelined(USE_PRELOADED),
+        through_shared[1],
+    )
+    source = program(RESIDENT_SCALES, through_shared[0], rounds)
+
+    def meets_first(only):
+        return bool(re.search(r"for \(int tile.*\s+__syncthreads", lower(source, only).kernel_source))
+
+    assert not meets_first([])
+    assert meets_first(["outer-loop-barrier"])
+
+
+def test_an_outer_loop_that_reloads_nothing_gets_no_barrier():
+    source = program(PRELOAD, under("for tile in T.serial(2):", pipelined(USE_PRELOADED)))
+    assert is_left_alone(source, "outer-loop-barrier")
