@@ -33,7 +33,7 @@ class BlockScaledGemm:
 
     def infer_layout(self, target: Any, thread_nums: int) -> dict[Buffer, Layout]:
         tile = Tile.of(self.gemm, int(thread_nums), target)
-        wanted = {self.gemm.c: layouts.accumulator_layout(tile, self.gemm.c)}
+        wanted: dict[Buffer, Layout] = {self.gemm.c: layouts.accumulator_layout(tile, self.gemm.c)}
         for side in (tile.a, tile.b):
             values, scales = self.operands[side.name].buffer, self.scales[side.name].buffer
             if nodes.is_fragment(values):
@@ -42,7 +42,7 @@ class BlockScaledGemm:
                 wanted[values] = make_swizzled_layout(values)
             if nodes.is_fragment(scales):
                 layout = self._scale_layout(side)
-                if not wanted.setdefault(scales, layout).is_equal(layout):
+                if not layout.is_equal(wanted.setdefault(scales, layout)):
                     raise Refusal(
                         f"block-scaled GEMM cannot reuse fragment buffer '{scales.name}' as SFA and SFB, which need "
                         "different fragment layouts: give each its own fragment, or keep the scales in shared memory"

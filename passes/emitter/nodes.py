@@ -81,6 +81,10 @@ def shared_word(start: Expr, count: int) -> Expr:
     return tirx.call_intrin("uint32", tvm.ir.Op.get("tl.lds32"), pointer(start, count))
 
 
+def sync_warp() -> Stmt:
+    return tirx.Evaluate(tirx.call_intrin("handle", tvm.ir.Op.get("tl.sync_warp")))
+
+
 def registers(name: str, count: int, dtype: str) -> Buffer:
     return tirx.decl_buffer((count,), dtype, name, scope="local")
 

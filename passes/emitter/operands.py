@@ -37,7 +37,9 @@ class SharedOperand:
             row, k = self._corner(atom, block, index)
             return load_register(row, k + lane % 4 * NIBBLES, target, offset + index * NIBBLES)
 
-        return nodes.unrolled("r", count, register)
+        # A gather takes eight loads for a register. Unfenced, ptxas starts so many of them early that it spills.
+        fence = [] if self.k_major else [nodes.sync_warp()]
+        return nodes.sequence([*fence, nodes.unrolled("r", count, register)])
 
     @cached_property
     def _run(self) -> int:

@@ -17,6 +17,7 @@ EMITTER = Pass(
         "tl.region",
         "tl.access_ptr",
         "tl.lds32",
+        "tl.sync_warp",
         "tl.ptx_ldmatrix",
         "tl.ptx_mma_block_scale",
     ),
