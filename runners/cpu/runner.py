@@ -9,7 +9,6 @@ import numpy as np
 from runners.bundle import Bundle, Launch
 from runners.cpu.instructions import handle
 from runners.cpu.limits import Limits
-from runners.cpu.memory.access import AUTHOR_BLOCK, AUTHOR_LAUNCH
 from runners.cpu.memory.layout import Layout
 from runners.cpu.memory.names import SharedNames
 from runners.cpu.memory.region import GlobalMemory, Region
@@ -22,7 +21,7 @@ from runners.cpu.sanitiser.launch import Sanitiser, WrittenAfterAll
 from runners.cpu.sanitiser.undefined import Undefined
 from runners.cpu.scheduler import Scheduler
 from runners.cpu.values import LANES, Array
-from runners.cpu.wave import Context, Wave, unflatten
+from runners.cpu.wave import AUTHOR_BLOCK, AUTHOR_LAUNCH, Context, Wave, unflatten
 from runners.findings import Finding, Kind
 from runners.outcome import Memory, Outcome, Writer
 from runners.ptx import Function, PtxError, read

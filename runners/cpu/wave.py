@@ -18,6 +18,9 @@ from runners.cpu.sync.named import NamedBarriers
 from runners.cpu.values import LANES
 from runners.outcome import POISON
 
+# The author of a global byte is its launch, its block and one more than its thread.
+AUTHOR_BLOCK, AUTHOR_LAUNCH = 16, 48
+
 
 def unflatten(index: int, extents: Dim3) -> Dim3:
     return index % extents[0], index // extents[0] % extents[1], index // (extents[0] * extents[1])
@@ -49,6 +52,9 @@ class Wave:
         self.block_warps = -(-threads // LANES)
         self.block_threads = self.block_warps * LANES
         self.live = np.tile(np.arange(self.block_threads) < threads, blocks)
+        resident, own = np.divmod(np.arange(len(self.live)), self.block_threads)
+        self.shared_bases = resident * self.layout.shared_stride  # by thread
+        self.authors = (context.number << AUTHOR_LAUNCH) + (first_block + resident << AUTHOR_BLOCK) + own + 1
         self.waiting = np.zeros_like(self.live)  # at a named barrier or `bar.warp.sync`
         self.version = 0  # advances whenever memory or a barrier changes
         self.woken = False  # an mbarrier has changed phase, so its waiters should have a turn

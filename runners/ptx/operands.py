@@ -1,13 +1,15 @@
 """Reading the operands of one PTX statement."""
 
 import functools
+import math
 import re
 import struct
 
 from runners.ptx.syntax import Address, Group, Name, Number, Operand
 
-_NAME = re.compile(r"(!?)([A-Za-z_$%][\w$]*(?:\.\w+)?|generic\([\w$]+\))((?:[+-]+\w+)?)")
+_NAME = re.compile(r"(!?)([A-Za-z_$%][\w$]*(?:\.\w+)?|generic\([\w$]+\))((?:[+-][\w*+-]+)?)")
 _INTEGER = re.compile(r"([+-]*)(0[xX][0-9a-fA-F]+|0[bB][01]+|\d+)[uU]?")
+_TERM = re.compile(r"[+-]*\w+(?:\*[+-]*\w+)*")
 _HEX_FLOAT = re.compile(r"(-?)0(?:[fF]([0-9a-fA-F]{8})|[dD]([0-9a-fA-F]{16}))")
 _DECIMAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _FLAT_OPERAND = re.compile(r"\{[^{}]*\}|\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\)|[^,]+")
@@ -48,6 +50,14 @@ def _address(text: str) -> Address:
 
 
 def _integer(text: str) -> int:
+    """A literal, or a sum of products of literals."""
+    terms = _TERM.findall(text)
+    if "".join(terms) != text:
+        raise ValueError(f"cannot read the operand {text!r}")
+    return sum(math.prod(map(_literal, term.split("*"))) for term in terms)
+
+
+def _literal(text: str) -> int:
     match = _INTEGER.fullmatch(text)
     if not match:
         raise ValueError(f"cannot read the operand {text!r}")

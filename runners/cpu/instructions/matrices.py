@@ -11,7 +11,7 @@ from runners.cpu.instructions.registry import handles
 from runners.cpu.instructions.warp import gather_lanes, order_lanes
 from runners.cpu.limits import EXCHANGE, MEMORY, Cost
 from runners.cpu.memory import banks
-from runners.cpu.memory.access import Access, Mode, check_alignment, load, locate, store
+from runners.cpu.memory.access import Access, Mode, load, locate, store
 from runners.cpu.program.decoder import Decoder, items
 from runners.cpu.report import Fault, Site, Unsupported
 from runners.cpu.values import LANE_IDS, LANES, Array, moved
@@ -50,27 +50,20 @@ def _unpacked(words: Array) -> Array:
     return np.stack((packed & 15, packed >> 4), axis=2).reshape(-1, 16).view(np.uint32).reshape(words.shape)
 
 
-def _rows(decoder: Decoder, operand: Operand, count: int, mode: Mode) -> Callable[[Group], tuple[Array, Array]]:
-    """The address of each lane's word of each matrix, as (warps, matrices, 32), and the thread that it belongs to."""
+def _rows(decoder: Decoder, operand: Operand, count: int, is_load: bool) -> Callable[[Group], tuple[Array, Array]]:
+    """The addresses of each warp's rows, as (warps, rows), and its threads, as (warps, 32)."""
     site, addresses_of = decoder.site, shared_address(decoder, operand, take_space(decoder))
-    access = Access(site, "shared", 4, mode)
-    suppliers, within = 8 * np.arange(count)[:, None] + LANE_IDS // 4, LANE_IDS % 4 * 4
 
-    def words(group: Group) -> tuple[Array, Array]:
+    def rows(group: Group) -> tuple[Array, Array]:
         require_whole(group, site)
-        wave, threads = group.wave, group.lanes.threads.reshape(-1, LANES)
-        rows = addresses_of(group).reshape(-1, LANES)
-        used = rows[:, : 8 * count]
-        if (used & 15).any():
-            (place,) = locate(wave, Access(site, "shared", 1, mode), used.ravel(), threads[:, : 8 * count].ravel())
-            check_alignment(wave, access, place, 16)
-        wave.report.counts["shared_loads"] += len(rows) * (mode is Mode.READ)
-        if wave.sanitiser:
-            active = None if count == 4 else np.broadcast_to(8 * count > LANE_IDS, rows.shape)
-            wave.report.counts["bank_conflicts"] += banks.conflicts(rows, active, 16, matrix=True)
-        return (rows[:, suppliers] + within).ravel(), threads.repeat(count, axis=0).ravel()
+        addresses, counts = addresses_of(group).reshape(-1, LANES), group.wave.report.counts
+        counts["shared_loads"] += len(addresses) * is_load
+        if group.wave.sanitiser:
+            active = None if count == 4 else np.broadcast_to(8 * count > LANE_IDS, addresses.shape)
+            counts["bank_conflicts"] += banks.conflicts(addresses, active, 16, matrix=True)
+        return addresses[:, : 8 * count], group.lanes.threads.reshape(-1, LANES)
 
-    return words
+    return rows
 
 
 def _count(decoder: Decoder, registers: Operand) -> int:
@@ -92,7 +85,7 @@ def ldmatrix(decoder: Decoder) -> None:
     else:
         decoder.need("b16")
         arrange = _transposed if decoder.take("trans") else None
-    words_of, access = _rows(decoder, place, count, Mode.READ), Access(decoder.site, "shared", 4, Mode.READ)
+    rows_of, access = _rows(decoder, place, count, is_load=True), Access(decoder.site, "shared", 16, Mode.READ)
     whole_warps(decoder)
     slots = [decoder.destination(item) for item in items(target)]
 
@@ -101,7 +94,11 @@ def ldmatrix(decoder: Decoder) -> None:
         return arrange(words) if arrange else words
 
     def step(group: Group) -> None:
-        words, lanes = moved(shape, load(group, access, *words_of(group))), group.lanes
+        addresses, threads = rows_of(group)
+        words, lanes = (
+            moved(shape, load(group, access, addresses.ravel(), threads[:, : 8 * count].ravel())),
+            group.lanes,
+        )
         for index, slot in enumerate(slots):
             group.write(slot, moved(lambda matrices, i=index: lanes.spread(matrices[:, i].ravel()), words))
         order_lanes(group)
@@ -116,7 +113,8 @@ def stmatrix(decoder: Decoder) -> None:
     decoder.need("m8n8")
     decoder.need("b16")
     count, transposes = _count(decoder, source), decoder.take("trans")
-    words_of, access = _rows(decoder, place, count, Mode.WRITE), Access(decoder.site, "shared", 4, Mode.WRITE)
+    rows_of = _rows(decoder, place, count, is_load=False)
+    row, word = (Access(decoder.site, "shared", size, Mode.WRITE) for size in (16, 4))
     slots = [decoder.source(item, 32) for item in items(source)]
     whole_warps(decoder)
 
@@ -125,8 +123,11 @@ def stmatrix(decoder: Decoder) -> None:
         return (_transposed(words) if transposes else words).reshape(-1, 1).view(np.uint8)
 
     def step(group: Group) -> None:
-        addresses, threads = words_of(group)
-        store(group, access, addresses, moved(shape, to_rows(group, slots, 32)), threads)
+        addresses, threads = rows_of(group)
+        list(locate(group.wave, row, addresses.ravel(), threads[:, : 8 * count].ravel()))
+        # Word by word, so that each is recorded as written by the lane that held it.
+        words, owners = (addresses[..., None] + np.arange(0, 16, 4)).ravel(), threads.repeat(count, axis=0).ravel()
+        store(group, word, words, moved(shape, to_rows(group, slots, 32)), owners)
         order_lanes(group)
 
     decoder.emit(step, _COST)

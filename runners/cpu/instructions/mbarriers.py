@@ -117,11 +117,9 @@ def wait(decoder: Decoder) -> None:
     retries = _retries_at_once(decoder, target)
 
     def look(group: Group) -> tuple[list[tuple[Mbarrier, slice]], Array]:
-        done = group.integers(awaited, site, "an mbarrier") & 1
         found = list(group.wave.mbarriers.each(site, addresses(group), group.lanes.threads))
-        for barrier, run in found:
-            done[run] ^= barrier.phase & 1
-        return found, done.astype(bool)
+        phases = np.repeat([barrier.phase for barrier, _ in found], [run.stop - run.start for _, run in found])
+        return found, (group.integers(awaited, site, "an mbarrier") ^ phases) & 1 == 1
 
     def passing(group: Group) -> Mask:
         done = look(group)[1]

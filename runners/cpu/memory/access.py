@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from runners.cpu.group import Group
     from runners.cpu.wave import Wave
 
-# An author is the launch, the block and one more than the thread.
-AUTHOR_BLOCK, AUTHOR_LAUNCH = 16, 48
 _SPACE_OF_WINDOW = {window: space for space, window in WINDOWS.items()}
 
 
@@ -92,7 +90,7 @@ def _resolve(wave: "Wave", access: Access, place: Place) -> Place:
         space, addresses, low, high = _SPACE_OF_WINDOW.get(window, "global"), addresses - base, low - base, high - base
     if space == "shared":
         region, segments = wave.shared, layout.segments
-        offsets = addresses + threads // wave.block_threads * layout.shared_stride if wave.blocks > 1 else addresses
+        offsets = addresses + wave.shared_bases.take(threads) if wave.blocks > 1 else addresses
     elif space == "local":
         region, segments, offsets = wave.local, layout.local_segments, addresses + threads * layout.local_stride
     else:
@@ -191,7 +189,7 @@ def write(group: "Group", access: Access, place: Place, rows: Value, authors: Ar
     wave.version += 1
     if region.space == "global":
         wave.report.counts["global_bytes"] += len(place.offsets) * access.size
-        blocks, threads = np.divmod(place.threads if authors is None else authors, wave.block_threads)
-        first = (wave.context.number << AUTHOR_LAUNCH) + (wave.first_block << AUTHOR_BLOCK) + 1
         region.authors = region.authors or Cells(len(region.data))
-        region.authors.fill(place.offsets, access.size, (blocks << AUTHOR_BLOCK) + threads + first)
+        region.authors.fill(
+            place.offsets, access.size, wave.authors.take(place.threads if authors is None else authors)
+        )

@@ -14,7 +14,8 @@ from runners.outcome import POISON, Memory
 WINDOW_BITS = 40
 WINDOWS = {"shared": 1, "local": 2, "param": 3}
 _FIRST_GLOBAL = 4
-_UNITS: dict[int, Any] = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64, 16: "V16", 32: "V32"}
+# Types that are only copied. NumPy moves its own much faster than raw bytes.
+_UNITS: dict[int, Any] = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64, 16: np.complex128, 32: "V32"}
 
 
 def window_base(window: int) -> int:
@@ -29,7 +30,7 @@ def gather(data: Array, offsets: Array, size: int) -> Array:
 
 def scatter(data: Array, offsets: Array, rows: Array) -> None:
     size = rows.shape[1]
-    data.view(_UNITS[size]).put(offsets >> size.bit_length() - 1, np.ascontiguousarray(rows).view(_UNITS[size]))
+    data.view(_UNITS[size])[offsets >> size.bit_length() - 1] = np.ascontiguousarray(rows).view(_UNITS[size]).ravel()
 
 
 class Cells:

@@ -103,7 +103,7 @@ class Mbarriers:
     def each(self, site: Site, addresses: Array, threads: Array) -> Iterator[tuple[Mbarrier, slice]]:
         """The barrier of each run of lanes that name the same one."""
         wave = self.wave
-        offsets = addresses + threads // wave.block_threads * wave.layout.shared_stride
+        offsets = addresses + wave.shared_bases.take(threads)
         for run in runs(offsets):
             offset, address = int(offsets[run.start]), int(addresses[run.start])
             barrier = self._barriers.get(offset) if address in self._names else None

@@ -53,6 +53,11 @@ ld.u32 %r0, [%d0]; st.u32 [%result], %r0;"""
     assert clean(body)[30:34].tolist() == [7, 7, 32, 33]
 
 
+def test_narrow_accesses_truncate_and_extend():
+    body = "mov.u32 %r0, 0x1F0; st.shared.u8 [%own], %r0; ld.shared.s8 %r0, [%own]; st.global.u32 [%result], %r0;"
+    assert clean(body)[0] == 0xFFFFFFF0
+
+
 def test_module_variables_have_their_initial_values():
     module = ".const .align 4 .u32 table[3] = {5, 6, 7};"
     assert clean("ld.const.u32 %r0, [table+8]; st.global.u32 [%result], %r0;", module=module)[0] == 7

@@ -103,6 +103,11 @@ def test_names_in_nested_blocks_are_distinct():
     assert [function.register_type(name) for name in ("%r11", "%r12", "p")] == ["b32", None, None]
 
 
+def test_offsets_may_be_sums_of_products():
+    (instruction,) = read(".entry k { st.u32 [tile + 8*4 - 0x10], 2*-3+010; }").entries[0].instructions
+    assert instruction.operands == (Address("tile", 16), Number(2))
+
+
 def test_declarations():
     parsed = read(
         ".extern .shared .align 16 .b8 a[]; .global .u16 b[2][3] = {{1, 2, 3}, {4, 5, 6}};"
