@@ -35,7 +35,7 @@ class Fused:
         return drawn
 
     def reference(self, inputs: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
-        result = np.sum([product.reference(inputs)["C"] for product in self.products()], axis=0, dtype=np.float32)
+        result: NDArray[Any] = np.add.reduce([product.reference(inputs)["C"] for product in self.products()])
         if self.epilogue == "relu":
             result = np.maximum(result, 0)
         elif self.epilogue == "gain":
