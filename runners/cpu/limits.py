@@ -9,8 +9,8 @@ class Limits:
     """A step is a fixed weight for each instruction, chosen to be about a microsecond of one core."""
 
     memory_bytes: int = 256 << 20  # all global buffers together
-    wave_steps: int = 15_000_000  # for the blocks that run together; this ends an endless loop
-    wave_seconds: float = 30  # of processor time; a backstop, should the weights be far off for some loop
+    wave_steps: int = 12_000_000  # for one block, or for blocks that may wait for each other; ends endless loops
+    wave_seconds: float = 24  # of processor time; a backstop, should the weights be far off for some loop
     launch_steps: int = 600_000_000
     wave_threads: int = 8_192  # how many threads run together, unless blocks may wait for each other
 

@@ -1,35 +1,31 @@
 """Running a bundle's launches, wave by wave."""
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from runners.bundle import Bundle, Launch
+from runners.cpu.grid import LongWave, run_grid
 from runners.cpu.instructions import handle
 from runners.cpu.limits import Limits
 from runners.cpu.memory.layout import Layout
 from runners.cpu.memory.names import SharedNames
 from runners.cpu.memory.region import GlobalMemory, Region
 from runners.cpu.preflight import check_launch, check_memory, check_resident
-from runners.cpu.program.blocks import Program, assemble
+from runners.cpu.program.blocks import assemble
 from runners.cpu.program.decoder import Frame
 from runners.cpu.program.linker import Linker
 from runners.cpu.report import Fault, Report
 from runners.cpu.sanitiser.launch import Sanitiser, WrittenAfterAll
 from runners.cpu.sanitiser.undefined import Undefined
-from runners.cpu.scheduler import Scheduler
-from runners.cpu.values import LANES, Array
-from runners.cpu.wave import AUTHOR_BLOCK, AUTHOR_LAUNCH, Context, Wave, unflatten
+from runners.cpu.values import Array
+from runners.cpu.wave import AUTHOR_BLOCK, AUTHOR_LAUNCH, Context, unflatten
 from runners.findings import Finding, Kind
 from runners.outcome import Memory, Outcome, Writer
 from runners.ptx import Function, PtxError, read
 
 _DEFAULT_LIMITS = Limits()
-_WAVE_SCRATCH_BYTES = 8 << 20  # shared and local memory
-_RESIDENT_THREADS = 98_304  # where blocks may wait for each other
-_SHARES_PER_THIEF = 3  # where blocks can cancel others, one in this many starts at first
 _BARRIERS = ("bar", "barrier", "mbarrier")
 _CONSEQUENCES = (Kind.OUT_OF_BOUNDS, Kind.MISALIGNED, Kind.TIMEOUT, Kind.DEADLOCK, Kind.CRASH)
 
@@ -39,19 +35,30 @@ def run(bundle: Bundle, memory: Memory, *, sanitise: bool = True, limits: Limits
 
     Without `sanitise`, only faults that stop a kernel are found, and bank conflicts are not counted.
     """
-    written: dict[int, set[str]] = {}
+    lessons = _Lessons()
     while True:
-        attempt = _Run(bundle, sanitise, limits, written)
+        attempt = _Run(bundle, sanitise, limits, lessons)
         try:
             with np.errstate(all="ignore"):
                 return attempt.outcome(memory)
         except WrittenAfterAll as restart:
-            written[len(attempt.sanitisers) - 1].add(restart.name)
+            lessons.written[attempt.number].add(restart.name)
+        except LongWave:
+            lessons.long.add(attempt.number)
+
+
+@dataclass
+class _Lessons:
+    """What earlier attempts found out, by launch."""
+
+    written: dict[int, set[str]] = field(default_factory=dict)  # buffers that are both read and written
+    long: set[int] = field(default_factory=set)
 
 
 class _Run:
-    def __init__(self, bundle: Bundle, sanitise: bool, limits: Limits, written: dict[int, set[str]]) -> None:
-        self.bundle, self.sanitise, self.limits, self.written = bundle, sanitise, limits, written
+    def __init__(self, bundle: Bundle, sanitise: bool, limits: Limits, lessons: _Lessons) -> None:
+        self.bundle, self.sanitise, self.limits, self.lessons = bundle, sanitise, limits, lessons
+        self.number = 0  # of the current launch
         self.report = Report()
         self.undefined = Undefined()
         self.sanitisers: list[Sanitiser] = []
@@ -97,14 +104,14 @@ class _Run:
                 self.report.add(finding)
 
     def _launch(self, number: int, launch: Launch, memory: GlobalMemory) -> None:
-        module = read(self.bundle.ptx)
+        self.number, module = number, read(self.bundle.ptx)
         check_launch(module, launch, memory)
         entry, layout = module.functions[launch.entry], Layout(module, launch, memory)
         linker = Linker(self.bundle, module, layout, handle)
         linker.link(Frame(entry))
         program, sanitiser = assemble(linker), None
         if self.sanitise:
-            written = self.written.setdefault(number, set())
+            written = self.lessons.written.setdefault(number, set())
             sanitiser = Sanitiser(
                 program.features, self.bundle.cuda, self._barrier_lines(entry), self.undefined, written
             )
@@ -113,33 +120,7 @@ class _Run:
             self.bundle, number, launch, layout, SharedNames(launch, layout), memory, self.report, sanitiser
         )
         check_resident(launch, layout, self.limits)
-        total, size, steps = math.prod(launch.grid), self._wave_blocks(launch, layout, program), 0.0
-        if "launch control" in program.features:
-            size = min(size, -(-total // _SHARES_PER_THIEF))
-        while context.started < total:
-            wave = Wave(context, context.started, min(size, total - context.started))
-            context.started += wave.blocks
-            steps += self._wave(program, wave)
-            if (projected := steps * total / context.started) > self.limits.launch_steps:
-                message = f"{launch.entry} would take about {projected:,.0f} steps for its {total:,} blocks"
-                raise Fault(
-                    Kind.UNSUPPORTED, f"{message}; the CPU runner's limit is {self.limits.launch_steps:,}", "steps"
-                )
-
-    def _wave(self, program: Program, wave: Wave) -> float:
-        if wave.sanitiser:
-            wave.sanitiser.new_wave(wave)
-        scheduler = Scheduler(program, wave, self.limits)
-        scheduler.run()
-        wave.end()
-        return scheduler.steps
-
-    def _wave_blocks(self, launch: Launch, layout: Layout, program: Program) -> int:
-        threads = -(-math.prod(launch.block) // LANES) * LANES
-        scratch = layout.shared_stride + threads * layout.local_stride + 1
-        if program.polls:
-            return max(1, min(_RESIDENT_THREADS // threads, 4 * _WAVE_SCRATCH_BYTES // scratch))
-        return max(1, min(self.limits.wave_threads // threads, _WAVE_SCRATCH_BYTES // scratch))
+        run_grid(context, program, self.limits, measure=number in self.lessons.long)
 
     def _barrier_lines(self, entry: Function) -> list[int]:
         lines = {self.bundle.cuda_line(i.line) for i in entry.instructions if i.opcode in _BARRIERS}

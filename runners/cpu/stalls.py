@@ -14,6 +14,10 @@ from runners.findings import Kind
 _WARP_EXCHANGES = ("shfl", "vote", "match", "redux", "elect")
 
 
+class OutOfSteps(Fault):
+    """A wave has reached its limit."""
+
+
 def stuck(program: Program, wave: Wave, groups: list[Group]) -> Fault:
     """No path can move. Describes who waits for what, in the first block that has not finished."""
     block = int(np.argmax(wave.live)) // wave.block_threads
@@ -70,4 +74,6 @@ def _subject(wave: Wave, threads: np.typing.NDArray[np.intp]) -> str:
 def out_of_steps(wave: Wave, group: Group, block: Block, limit: str) -> Fault:
     site = block.jump.site if block.jump else None
     message = f"{wave.who(group.lanes.threads[0])} is still in the loop that ends at {site} after {limit}"
-    return Fault(Kind.TIMEOUT, f"{message}\nthe loop is endless, or too long for the CPU runner's limit", site=site)
+    return OutOfSteps(
+        Kind.TIMEOUT, f"{message}\nthe loop is endless, or too long for the CPU runner's limit", site=site
+    )

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from runners.bundle import TensorMap
+from runners import cpu
+from runners.bundle import Argument, TensorMap
 from runners.outcome import Writer
-from tests.runners.cpu.kernel import barriers, clean, execute, kinds, only, wait
+from tests.runners.cpu.kernel import barriers, bundle, clean, execute, kinds, memory, only, wait
 
 COPY = "cp.async.ca.shared.global [%own], [%mine], 4;"
 COMMIT = "cp.async.commit_group;"
@@ -130,6 +131,16 @@ def tile(x=8, offset=0):
 
 def test_a_tensor_copy_moves_its_box():
     assert clean(tile(), tensor_map=MAP)[6:10].tolist() == [46, 47, 72, 73]
+
+
+def test_blocks_may_pick_different_maps_out_of_one_parameter():
+    body = tile().replace("cvta.param.u64 %d0, %d0;", "cvta.param.u64 %d0, %d0; mad.wide.u32 %d0, %b, 128, %d0;")
+    single = bundle(body, blocks=2, tensor_map=MAP)
+    maps = Argument(bytes(256), tensor_maps=((0, MAP), (128, replace(MAP, offset=16))))
+    launch = replace(single.launches[0], arguments=(*single.launches[0].arguments[:3], maps))
+    outcome = cpu.run(replace(single, ptx=single.ptx.replace("map[128]", "map[256]"), launches=(launch,)), memory())
+    assert outcome.findings == []
+    assert outcome.buffers["Out"].view("u4")[[0, 64]].tolist() == [40, 44]
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,13 @@ def test_endless_loops(body, text):
     assert text in only(body, "timeout", limits=Limits(wave_steps=50_000)).message
 
 
+def test_many_blocks_of_honest_work_are_not_an_endless_loop():
+    body = "mov.u32 %r0, 0; L: ld.global.u32 %r1, [%in]; add.u32 %r0, %r0, {}; setp.lt.u32 %p0, %r0, 20; @%p0 bra L;"
+    limits = Limits(wave_steps=10_000)
+    assert clean(body.format(1) + "@%first red.global.add.u32 [%flag], 1;", blocks=200, limits=limits).size
+    only(body.format("%b"), "timeout", blocks=200, limits=limits)
+
+
 def test_processor_time_is_a_backstop():
     assert (
         "after 0 seconds"
