@@ -81,6 +81,12 @@ REPAIRS = (
         steps=(after(_SPLIT, "passes.repairs.annotated_fragments:follow_consumers"),),
     ),
     Pass(
+        "whole-bytes",
+        "Keep two threads from sharing a byte when they copy a 4-bit tile in a GEMM kernel",
+        steps=(before("LayoutInference", "passes.repairs.whole_bytes:widen_copies"),),
+        ops=("tl.tileop.copy", "tl.region"),
+    ),
+    Pass(
         "register-budget",
         "Correct or refuse a setmaxnreg plan that would hang or that covers part of a warpgroup",
         steps=(

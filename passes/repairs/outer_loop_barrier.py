@@ -1,7 +1,7 @@
 """In a loop around the split, let the consumers finish with a shared tile before the whole block reloads it.
 
-TileLang's barrier insertion takes a barrier among the consumers alone, such as one in their epilogue, for one
-that also holds back the producers, who are free to start on the next round.
+The producers are free to start on the next round, and TileLang's own barrier insertion does not always see that
+they then overwrite what the consumers are still reading.
 """
 
 from passes.repairs.accesses import accesses, scope, shared

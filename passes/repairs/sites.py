@@ -1,6 +1,6 @@
-"""Calls together with what encloses them: loops, conditions and the threads that get there."""
+"""Statements together with what encloses them: loops, conditions and the threads that get there."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 from math import prod
@@ -16,13 +16,17 @@ _MOST_SAMPLES = 256
 
 @dataclass(frozen=True)
 class Site:
-    """A call. `ranges` gives the start and extent of each enclosing loop and launch variable."""
+    """A statement. `ranges` gives the start and extent of each enclosing loop and launch variable."""
 
-    call: Node = None
+    stmt: Node = None
     conditions: tuple[Node, ...] = ()
     ranges: Mapping[Node, tuple[Node, Node]] = field(default_factory=dict)
     bindings: Mapping[Node, Node] = field(default_factory=dict)
     thread_axes: Mapping[str, Node] = field(default_factory=dict)
+
+    @property
+    def call(self) -> Node:
+        return self.stmt.value
 
     def expand(self, expr: Node) -> Node:
         """`expr` with the names that the program bound replaced by their values."""
@@ -73,23 +77,26 @@ def _may_hold(conditions: Collection[Node], values: Mapping[Node, int]) -> bool:
 
 def find_calls(body: Node, ops: Collection[str]) -> list[Site]:
     """The statements under `body` that call one of `ops`, in program order."""
-    if not any(op_name(stmt) in ops for stmt in statements(body)):
-        return []
-    return list(_walk(body, ops, Site()))
+    return find_sites(body, lambda stmt: op_name(stmt) in ops)
 
 
-def _walk(stmt: Node, ops: Collection[str], site: Site) -> Iterator[Site]:
-    if op_name(stmt) in ops:
-        yield replace(site, call=stmt.value)
+def find_sites(body: Node, wanted: Callable[[Node], bool]) -> list[Site]:
+    """The outermost statements under `body` that are `wanted`, in program order."""
+    return list(_walk(body, wanted, Site())) if any(map(wanted, statements(body))) else []
+
+
+def _walk(stmt: Node, wanted: Callable[[Node], bool], site: Site) -> Iterator[Site]:
+    if wanted(stmt):
+        yield replace(site, stmt=stmt)
     elif isinstance(stmt, tirx.SeqStmt):
         for part in flatten(stmt):
             if isinstance(part, tirx.Bind) and "int" in str(part.var.dtype):
                 site = replace(site, bindings={**site.bindings, part.var: site.expand(part.value)})
-            yield from _walk(part, ops, site)
+            yield from _walk(part, wanted, site)
     elif isinstance(stmt, tirx.IfThenElse):
         test = site.expand(stmt.condition)
         for case, condition in zip(children(stmt), (test, tirx.Not(test)), strict=False):
-            yield from _walk(case, ops, replace(site, conditions=(*site.conditions, condition)))
+            yield from _walk(case, wanted, replace(site, conditions=(*site.conditions, condition)))
     else:
         if isinstance(stmt, tirx.For) and constant(stmt.step) == (None if stmt.step is None else 1):
             site = replace(site, ranges={**site.ranges, stmt.loop_var: (stmt.min, stmt.extent)})
@@ -100,4 +107,4 @@ def _walk(stmt: Node, ops: Collection[str], site: Site) -> Iterator[Site]:
                 thread_axes={**site.thread_axes, str(stmt.node.thread_tag): stmt.node.var},
             )
         for child in children(stmt):
-            yield from _walk(child, ops, site)
+            yield from _walk(child, wanted, site)

@@ -2,6 +2,7 @@
 
 import re
 
+from conformance.cases.gemm import sized_case
 from tests.passes.repairs.lowering import after_split, is_left_alone, lower, roles
 from tests.passes.repairs.programs import (
     LOAD_TILES,
@@ -58,20 +59,16 @@ def test_fills_that_may_sink_are_left_alone():
 
 
 def test_the_block_meets_before_it_reloads_resident_scales():
-    through_shared = "c = T.alloc_shared((M, N), T.float32)", "T.copy(acc, c)\nT.copy(c, C)"
-    rounds = under(
-        "for tile in T.serial(2):",
-        "T.copy(SA, all_sa)\nT.copy(SB, all_sb)",
-        pipelined(USE_PRELOADED),
-        through_shared[1],
-    )
-    source = program(RESIDENT_SCALES, through_shared[0], rounds)
+    source = sized_case(
+        "gemm-rega-160x160x64-square-w8-s2-acopy-akm-sfbfrag-resident-ntail-persist-bf16-cshared"
+    ).source
 
-    def meets_first(only):
-        return bool(re.search(r"for \(int tile.*\s+__syncthreads", lower(source, only).kernel_source))
+    def barriers_before_reload(only):
+        rounds = lower(source, only).kernel_source.partition("for (int w")[2]
+        return rounds.partition("SA[")[0].count("__syncthreads")
 
-    assert not meets_first([])
-    assert meets_first(["outer-loop-barrier"])
+    assert barriers_before_reload([]) == 0
+    assert barriers_before_reload(["outer-loop-barrier"]) == 1
 
 
 def test_an_outer_loop_that_reloads_nothing_gets_no_barrier():
