@@ -22,7 +22,9 @@ def export(workloads: Sequence[Workload], settings: Settings, path: Path) -> Non
             data, positions = workload.sampled()
             for passes in Passes:
                 build = builds[passes][workload.case.id]
-                bundle = None if build.failure else prepare(workload.case, build, Data(data.inputs)).bundle
-                stored = bundle and archive.store(workload.seed, bundle, data, by_digest=False, sample=positions)
+                bundle = stored = None
+                if not build.failure:
+                    bundle = prepare(workload.case, build, Data(data.inputs)).bundle
+                    stored = archive.store(workload.seed, bundle, data, by_digest=False, sample=positions)
                 static = static_result(workload.case, build, bundle)
                 archive.entries.append(Entry(static, passes, stored, strict=False, flops=workload.flops))

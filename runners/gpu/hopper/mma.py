@@ -78,7 +78,8 @@ def _groups_of_32(out: Writer, *operands: Sequence[Operand]) -> None:
             term = out.value("cvt.f64.f32", sums[r], kind="f64")
             totals[r] = out.value("fma.rn.f64", term, scale, totals[r], kind="f64")
     for result, total in zip(d, totals, strict=True):
-        out.emit("cvt.rn.f32.f64", text(result), total)
+        # The addition makes a NaN canonical and a zero positive, as the MMA does.
+        out.emit("add.rn.f32", text(result), out.value("cvt.rn.f32.f64", total), "0f00000000")
 
 
 def _widen(out: Writer, nibbles: Operand, scale: str) -> list[str]:
