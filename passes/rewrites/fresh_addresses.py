@@ -14,22 +14,26 @@ from passes.emitter.nodes import Expr, Stmt, tirx
 from passes.emitter.tile import WARP
 from passes.repairs import tree
 from passes.repairs.tree import children, flatten, is_attribute, statements
+from passes.rewrites.buffers import bits
 from passes.rewrites.pressure import spare_registers
 from passes.rewrites.sites import (
     Function,
+    Site,
+    Touches,
     edited,
     gemms,
     replace,
 )
 
 COPY_REGISTERS = 40
-"""Addresses and values in flight, for the copies of one step."""
+"""The least that is set aside for the addresses and values of one step's copies."""
+_VECTOR_BITS, _VECTOR_REGISTERS = 128, 3  # A copy moves 16 bytes at best, from a 64-bit address to a 32-bit one.
 _MOST_THREADS = 1024
 
 
 def mark_tight(function: Function, target: Any) -> Function:
     """While fragments can still be counted: mark each GEMM that leaves too few registers for copies."""
-    tight = (site for site in gemms(function) if spare_registers(function, site, target) < COPY_REGISTERS)
+    tight = (site for site in gemms(function) if _is_tight(function, site, target))
     return replace(function, {site.stmt: edited(site.stmt, {marks.TIGHT: 1}) for site in tight})
 
 
@@ -40,6 +44,15 @@ def refresh_addresses(function: Function, target: Any) -> Function:
     launches = (stmt.node for stmt in statements(function.body) if is_attribute(stmt, "thread_extent"))
     thread = next(axis.var for axis in launches if axis.thread_tag == "threadIdx.x")
     return function.with_body(_around_gemms(function.body, thread, in_loop=False), function.span)
+
+
+def _is_tight(function: Function, gemm: Site, target: Any) -> bool:
+    loops = [node for node in gemm.path if isinstance(node, tirx.For | tirx.While)]
+    if len(loops) != 1:
+        return bool(loops)  # An outer loop holds an epilogue too, with up to an address for each accumulator.
+    tiles = filter(nodes.is_shared, Touches.of(loops[0]).buffers)
+    vectors = sum(map(bits, tiles)) // (_VECTOR_BITS * len(gemm.threads))
+    return spare_registers(function, gemm, target) < max(COPY_REGISTERS, vectors * _VECTOR_REGISTERS)
 
 
 def _holds_gemm(stmt: Stmt) -> bool:
