@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from conformance.case import Case
 
-INSTALL_COMMAND = "pip install 'tilegate[peers]'"
+INSTALL_COMMAND = "pip install '.[peers]'"  # in a clone of tilegate
 
 
 @dataclass(frozen=True)
@@ -51,4 +51,4 @@ def patterns(front_ends: Iterable[FrontEnd]) -> str:
 
 
 _RUN_COMMAND = f"tilegate run {patterns(FRONT_ENDS.values())}"
-LEFT_OUT = f"The peer cases were left out. To run them: {INSTALL_COMMAND} && {_RUN_COMMAND}"
+LEFT_OUT = f"The peer cases were left out. After {INSTALL_COMMAND} in a clone, run: {_RUN_COMMAND}"

@@ -40,9 +40,8 @@ def describe(
     packages = list(dict.fromkeys(package for front_end in front_ends for package in front_end.packages))
     found = _probe(python, tuple(paths))
     if missing := [package.distribution for package in packages if package.distribution not in found]:
-        families = " and ".join(f"{front_end.name}-" for front_end in front_ends)
-        remedy = f"; run: {INSTALL_COMMAND}" if python == sys.executable else f" for {python}"
-        raise UsageError(f"the {families} cases need {', '.join(missing)}, which is not installed{remedy}")
+        remedy = f"; in a clone of tilegate, run: {INSTALL_COMMAND}" if python == sys.executable else f" in {python}"
+        raise UsageError(f"these peer cases need packages that are not installed ({', '.join(missing)}){remedy}")
     versions = {package.distribution: found[package.distribution][0] for package in packages}
     digest = cache.digest(versions, *(hash_tree(Path(found[package.distribution][1])) for package in packages))
     own = [found[front_end.packages[0].distribution] for front_end in front_ends]

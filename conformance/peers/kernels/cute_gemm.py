@@ -87,7 +87,7 @@ class Gemm:
         sb_atom, sb = scale_copy(SB, self.n, self.k)
         start = None if cutlass.const_expr(C0 is None) else row_major(C0, *shape)
         self.block(mma, a_atom, a, b_atom, b, sa_atom, sa, sb_atom, sb, row_major(C, *shape), start).launch(
-            grid=grid, block=(32 * self.warps[0] * self.warps[1], 1, 1), stream=stream
+            grid=grid, block=(32 * self.warps[0] * self.warps[1], 1, 1), stream=stream, min_blocks_per_mp=1
         )
 
     @cute.kernel
