@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from conformance import catalogue as cases
+from conformance import expectations
 from conformance.errors import UsageError
 from conformance.gate import order
 from conformance.reports.text import printable
@@ -23,7 +24,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help="globs over the mutants' names; all by default")
     parser.add_argument("--list", action="store_true", help="only list the mutants")
     parser.add_argument("--quick", action="store_true", help="a few mutants on the first cases that --fail-fast tries")
-    parser.add_argument("--cases", type=int, metavar="N", help="only the first N cases that --fail-fast tries")
+    parser.add_argument(
+        "--cases",
+        type=int,
+        metavar="N",
+        help="only the first N cases that --fail-fast tries, and one with each kind of known finding",
+    )
     parser.add_argument("--jobs", "-j", type=int, help="workers for the gate")
     options = parser.parse_args(arguments)
     if options.cases is not None and options.cases < 1:
@@ -41,9 +47,9 @@ def run(options: argparse.Namespace) -> int:
     package = Path(resolve(catalogue.TILELANG).package)
     for mutant in mutants:
         edited_files(mutant, package)  # a stale pattern is an error now, not in an hour
-    count = options.cases or (order.FIRST_BATCH if options.quick else 0)
-    ordered = order.most_telling_first(cases.select(), order.known_faulty(catalogue.TILELANG, Passes.STOCK))
-    chosen = [case.id for case in itertools.islice(ordered, count)]
+    chosen = first_cases(order.FIRST_BATCH) if options.quick else []
+    if options.cases:
+        chosen = [*first_cases(options.cases), *cases_with_old_findings()]
     trials = []
     with tempfile.TemporaryDirectory(prefix="tilegate-mutants-") as scratch:
         for mutant in mutants:
@@ -54,6 +60,18 @@ def run(options: argparse.Namespace) -> int:
             trials.append(trial)
     print(score(trials))
     return 0 if all(trial.right for trial in trials) else 1
+
+
+def first_cases(count: int) -> list[str]:
+    ordered = order.most_telling_first(cases.select(), order.known_faulty(catalogue.TILELANG, Passes.STOCK))
+    return [case.id for case in itertools.islice(ordered, count)]
+
+
+def cases_with_old_findings() -> list[str]:
+    """The cheapest case for each kind of known finding: a harmless edit must not make an old finding look new."""
+    known = expectations.load(catalogue.TILELANG, Passes.STOCK)
+    dearest_first = sorted(cases.select(), key=lambda case: (case.refusal is not None, case.cost), reverse=True)
+    return list({finding.kind: case.id for case in dearest_first for finding in known.get(case.id, ())}.values())
 
 
 def score(trials: Sequence[Trial]) -> str:
