@@ -20,7 +20,7 @@ COLUMNS = {
 def main() -> int:
     subject, (ours, *theirs) = subjects.resolve(None), common_cases()
     rows = [
-        (f"TileLang {subject.version}, {passes} passes", *judge_all([ours], Settings(subject, passes, strict=False)))
+        (f"TileLang {subject.version}, {passes} passes", judge_all([ours], Settings(subject, passes, strict=False))[0])
         for passes in Passes
     ]
     rows += [(f"`{result.case}`", result) for result in judge_all(theirs, Settings(subject, strict=False))]
