@@ -8,7 +8,7 @@ from tilelang.layout import make_swizzled_layout
 
 from passes.emitter import layouts, marks, nodes, packages
 from passes.emitter.nodes import FP4, Buffer, Expr, Layout, Region, tirx
-from passes.emitter.operands import SharedOperand
+from passes.emitter.operands import StoredOperand
 from passes.emitter.product import Factor, Product
 from passes.emitter.scales import Scales
 from passes.emitter.storage import ScaleStorage
@@ -58,7 +58,7 @@ class BlockScaledGemm:
         if nodes.constant(self.gemm.clearAccum) != 0:
             body.insert(0, tirx.IfThenElse(self.gemm.clearAccum, tirx.Evaluate(T.clear(self.gemm.c)), None))
         if marks.TIGHT in self.gemm.annotations:
-            body = [tirx.AttrStmt(0, marks.TIGHT, 1, nodes.sequence(body))]
+            body = [tirx.AttrStmt(0, marks.TIGHT, thread_bounds.min, nodes.sequence(body))]
         block = nodes.scoped(_NAME, product.scratch, nodes.sequence(body))
         return tirx.PrimFunc([], block).with_attr("global_symbol", _NAME)
 
@@ -70,7 +70,7 @@ class BlockScaledGemm:
         scales = Scales(side, region, layout, storage, packing, first_word, thread, self._is_packed(side.name))
         if nodes.is_fragment(values.buffer):
             return Factor(side, values.buffer, scales)
-        source = SharedOperand(side, values, layout_map.get(values.buffer), self.k_major[side.name], thread)
+        source = StoredOperand(side, values, layout_map.get(values.buffer), self.k_major[side.name], thread)
         return Factor(side, source, scales)
 
     def _storage(self, side: Side) -> ScaleStorage:

@@ -7,7 +7,7 @@ SCALE_REGISTERS = "tilegate.scale_registers"
 """Scale packages may be regrouped, at a cost of up to this many more registers for each operand."""
 
 TIGHT = "tilegate.tight"
-"""Registers are short. The emitter wraps its statements in an attribute of this name, for a later step to find."""
+"""Registers are short. The emitter wraps its statements in an attribute of this name that holds its first thread."""
 
 PACKED = {"a": "tilegate.packed_sfa", "b": "tilegate.packed_sfb"}
 """This operand's scale fragment holds ready-made packages, indexed by warp, register, lane and word."""

@@ -15,6 +15,7 @@ Region: TypeAlias = Any
 Stmt: TypeAlias = Any
 
 FP4 = "float4_e2m1fn"
+SHARED = ("shared", "shared.dyn")
 
 
 def is_fragment(buffer: Buffer) -> bool:
@@ -22,7 +23,7 @@ def is_fragment(buffer: Buffer) -> bool:
 
 
 def is_shared(buffer: Buffer) -> bool:
-    return buffer.scope() in ("shared", "shared.dyn")
+    return buffer.scope() in SHARED
 
 
 def simplified(value: Expr) -> Expr:

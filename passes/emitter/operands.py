@@ -1,4 +1,4 @@
-"""Brings blocks of A or B from a shared tile into the registers of an MMA."""
+"""Brings blocks of A or B from a tile in memory into the registers of an MMA."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +15,8 @@ MATRIX_ROW = 32
 
 
 @dataclass(frozen=True)
-class SharedOperand:
-    """A shared tile. With `k_major` false it is stored K by rows, which no `ldmatrix` can transpose."""
+class StoredOperand:
+    """A tile in memory. With `k_major` false it is stored K by rows, which no `ldmatrix` can transpose."""
 
     side: Side
     region: Region
@@ -35,16 +35,18 @@ class SharedOperand:
 
         def register(index: Expr) -> Stmt:
             row, k = self._corner(atom, block, index)
-            return load_register(row, k + lane % 4 * NIBBLES, target, offset + index * NIBBLES)
+            load = load_register(row, k + lane % 4 * NIBBLES, target, offset + index * NIBBLES)
+            # A gather takes eight loads. Unfenced, ptxas starts so many of them early that it spills.
+            return load if self.k_major else nodes.sequence([nodes.sync_warp(), load])
 
-        # A gather takes eight loads for a register. Unfenced, ptxas starts so many of them early that it spills.
-        fence = [] if self.k_major else [nodes.sync_warp()]
-        return nodes.sequence([*fence, nodes.unrolled("r", count, register)])
+        return nodes.unrolled("r", count, register)
 
     @cached_property
     def _run(self) -> int:
         """The widest useful run of nibbles that the region's start and the layout keep whole, or 0."""
         start, buffer = self.region.region[-1].min, self.region.buffer
+        if not nodes.is_shared(buffer):
+            return NIBBLES
         runs = (MATRIX_ROW, NIBBLES)
         return next((run for run in runs if nodes.is_multiple(start, run) and keeps_runs(buffer, self.layout, run)), 0)
 
@@ -69,9 +71,20 @@ class SharedOperand:
         gathered = nodes.registers("gathered", 1, "uint32")
         own = (self.thread % WARP // 4 * 4).astype("uint32")
 
+        guarded = nodes.registers("guarded", NIBBLES, FP4)
+        is_shared = nodes.is_shared(self.region.buffer)
+
         def shift_in(step: Expr) -> Stmt:
-            word = nodes.shared_word(nodes.element(self.region, k + step, first_row), NIBBLES)
-            return tirx.BufferStore(gathered, (gathered[0] >> _unsigned(4)) | (word >> own << _unsigned(28)), [0])
+            def nibble(index: Expr) -> Expr:
+                return nodes.element(self.region, k + step, first_row + index)
+
+            if is_shared:
+                reads, word = [], nodes.shared_word(nibble(0), NIBBLES)
+            else:  # As a loop over elements, so that TileLang guards it at the tensor's edges.
+                reads = [nodes.vectorised(NIBBLES, lambda v: tirx.BufferStore(guarded, nibble(v), [v]))]
+                word = tirx.reinterpret("uint32", guarded[tirx.Ramp(0, 1, NIBBLES)])
+            value = (gathered[0] >> _unsigned(4)) | (word >> own << _unsigned(28))
+            return nodes.sequence([*reads, tirx.BufferStore(gathered, value, [0])])
 
         result = tirx.reinterpret(f"{FP4}x{NIBBLES}", gathered[0])
         body = [
@@ -79,7 +92,7 @@ class SharedOperand:
             nodes.unrolled("k", NIBBLES, shift_in),
             tirx.BufferStore(target, result, [tirx.Ramp(nodes.simplified(offset), 1, NIBBLES)]),
         ]
-        return nodes.scoped("gather", [gathered], nodes.sequence(body))
+        return nodes.scoped("gather", [gathered] if is_shared else [gathered, guarded], nodes.sequence(body))
 
 
 def _unsigned(value: int) -> Expr:

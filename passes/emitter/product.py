@@ -8,7 +8,7 @@ import tilelang.language as T
 
 from passes.emitter import nodes
 from passes.emitter.nodes import FP4, Buffer, Expr, Stmt, tirx
-from passes.emitter.operands import NIBBLES, SharedOperand
+from passes.emitter.operands import NIBBLES, StoredOperand
 from passes.emitter.scales import Scales
 from passes.emitter.tile import Side, Tile
 
@@ -21,12 +21,12 @@ class Factor:
     """A or B with its scales. `source` is a shared tile, or a fragment that already holds every atom."""
 
     side: Side
-    source: SharedOperand | Buffer
+    source: StoredOperand | Buffer
     scales: Scales
 
     @property
     def is_loaded(self) -> bool:
-        return isinstance(self.source, SharedOperand)
+        return isinstance(self.source, StoredOperand)
 
     @property
     def atom_registers(self) -> int:

@@ -1,5 +1,6 @@
 """Recognises statements that fill a whole 2-D fragment and do nothing else."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +33,7 @@ class Filling:
 
 @dataclass(frozen=True)
 class StagingCopy:
-    """`fragment[i, j] = source[i, j]`, or `source[j, i]` if `swapped`, for a source in shared memory."""
+    """`fragment[i, j] = source[i, j]`, or `source[j, i]` if `swapped`, for a source in memory."""
 
     site: Site
     fragment: Buffer
@@ -40,9 +41,9 @@ class StagingCopy:
     swapped: bool
 
     @classmethod
-    def at(cls, site: Site) -> "StagingCopy | None":
+    def at(cls, site: Site, scopes: Collection[str] = nodes.SHARED) -> "StagingCopy | None":
         filling = Filling.at(site)
-        if not (filling and isinstance(filling.value, tirx.BufferLoad) and nodes.is_shared(filling.value.buffer)):
+        if not (filling and isinstance(filling.value, tirx.BufferLoad) and filling.value.buffer.scope() in scopes):
             return None
         load, outer = filling.value, len(filling.value.indices) - 2
         for order in (1, -1) if outer >= 0 else ():

@@ -2,6 +2,7 @@
 
 Those addresses depend on `threadIdx.x` and hardly on the step, so nvcc computes them once, and ptxas then spills
 them. Passing the thread index through a shuffle, which nvcc may not move, has them computed where they are used.
+Counting it from the first consumer also rids an epilogue of the negative offsets that cost an address for each store.
 """
 
 from itertools import groupby
@@ -27,7 +28,7 @@ from passes.rewrites.sites import (
 
 COPY_REGISTERS = 40
 """The least that is set aside for the addresses and values of one step's copies."""
-_VECTOR_BITS, _VECTOR_REGISTERS = 128, 3  # A copy moves 16 bytes at best, from a 64-bit address to a 32-bit one.
+_VECTOR_BITS, _VECTOR_REGISTERS = 128, 8  # A copy holds 16 bytes, a 64-bit address, a 32-bit one and a guard.
 _MOST_THREADS = 1024
 
 
@@ -64,29 +65,37 @@ def _around_gemms(stmt: Stmt, thread: Expr, *, in_loop: bool) -> Stmt:
     if is_attribute(stmt, marks.TIGHT):
         return stmt.body
     if isinstance(stmt, tirx.SeqStmt):
-        parts = []
+        parts, first = [], _first_thread(stmt, thread)
         for holds, group in groupby(flatten(stmt), _holds_gemm):
             run = list(group)
             if holds:
                 parts += [_around_gemms(part, thread, in_loop=in_loop) for part in run]
             else:
-                parts += _refreshed(run, thread) if in_loop else run
+                parts += _refreshed(run, thread, first) if in_loop or first else run
         return nodes.sequence(parts)
     in_loop = in_loop or isinstance(stmt, tirx.For | tirx.While)
     inside = {child: _around_gemms(child, thread, in_loop=in_loop) for child in children(stmt) if _holds_gemm(child)}
     return tirx.stmt_functor.ir_transform(stmt, inside.get, None)
 
 
-def _refreshed(run: list[Stmt], thread: Expr) -> list[Stmt]:
+def _first_thread(stmt: Stmt, thread: Expr) -> int:
+    """The first thread of the GEMM in `stmt`, or 0 if a branch on the way to it could keep lower threads out."""
+    inside = list(statements(stmt))
+    if any(isinstance(inner, tirx.IfThenElse) and _holds_gemm(inner) for inner in inside):
+        return 0
+    return min(int(inner.value) for inner in inside if is_attribute(inner, marks.TIGHT))
+
+
+def _refreshed(run: list[Stmt], thread: Expr, first: int) -> list[Stmt]:
     copies = [stmt for stmt in run if _is_copy(stmt, thread)]
     if not copies:
         return run
     shuffled, fresh = tirx.Var("shuffled", thread.dtype), tirx.Var("thread", thread.dtype)
     every_lane = tirx.const(0xFFFFFFFF, "uint32")
     own = tirx.call_intrin(thread.dtype, tvm.ir.Op.get("tl.shfl_sync"), every_lane, thread, thread, WARP)
-    changed = [tirx.stmt_functor.substitute(stmt, {thread: fresh}) if stmt in copies else stmt for stmt in run]
+    changed = [tirx.stmt_functor.substitute(stmt, {thread: fresh + first}) if stmt in copies else stmt for stmt in run]
     # The mask changes no value, but tells the compilers again that the index is small and not negative.
-    return [tirx.Bind(shuffled, own), tirx.Bind(fresh, shuffled & (_MOST_THREADS - 1)), *changed]
+    return [tirx.Bind(shuffled, own), tirx.Bind(fresh, (shuffled - first) & (_MOST_THREADS - 1)), *changed]
 
 
 def _is_copy(stmt: Stmt, thread: Expr) -> bool:

@@ -20,7 +20,7 @@ from passes.rewrites.sites import (
     edited,
     gemms,
     region_argument,
-    replace,
+    rewrite_sites,
     sites,
 )
 
@@ -59,12 +59,14 @@ def sole_use(function: Function, fragment: Buffer, target: Any) -> tuple[Side, S
 def _pack(function: Function, fragment: Buffer, side: Side, storage: ScaleStorage) -> Function:
     shape = (side.warps, packages.per_atom(side).registers(side), WARP, storage.width)
     packed = tirx.decl_buffer(shape, fragment.dtype, fragment.name, scope=fragment.scope())
-    changes: dict[Stmt, Stmt] = {}
-    for site in sites(function):
-        if fragment in site.touches:
-            filling = Filling.at(site)
-            changes[site.stmt] = _refill(filling, packed, side, storage) if filling else _reread(site, packed, side)
-    return reallocated(replace(function, changes), fragment, packed)
+
+    def change(site: Site) -> Stmt | None:
+        if fragment not in site.touches:
+            return None
+        filling = Filling.at(site)
+        return _refill(filling, packed, side, storage) if filling else _reread(site, packed, side)
+
+    return reallocated(rewrite_sites(function, change), fragment, packed)
 
 
 def _reread(gemm: Site, packed: Buffer, side: Side) -> Stmt:

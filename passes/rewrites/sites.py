@@ -1,6 +1,6 @@
 """A kernel as a list of tile-level statements, each with its surroundings and the buffers that it touches."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -151,3 +151,21 @@ def replace(function: Function, changes: Mapping[Stmt, Stmt]) -> Function:
     if not changes:
         return function
     return function.with_body(tirx.stmt_functor.ir_transform(function.body, changes.get, None), function.span)
+
+
+def rewrite_sites(function: Function, change: Callable[[Site], Stmt | None]) -> Function:
+    """`function` with `change(site)` in place of each site for which that is not None.
+
+    Pipelining puts one statement object in several places. Each gets its own replacement, with its own variables.
+    """
+    pending: dict[Stmt, list[Stmt | None]] = {}
+    for site in sites(function):
+        pending.setdefault(site.stmt, []).append(change(site))
+    pending = {stmt: changes for stmt, changes in pending.items() if any(new is not None for new in changes)}
+
+    def next_change(stmt: Stmt) -> Stmt | None:
+        return pending[stmt].pop(0) if stmt in pending else None
+
+    if not pending:
+        return function
+    return function.with_body(tirx.stmt_functor.ir_transform(function.body, next_change, None), function.span)

@@ -1,24 +1,17 @@
 """Stages register A without bank conflicts: the shared tile is swizzled, and `ldmatrix` reads it."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from tilelang.layout import make_swizzled_layout
 
 from passes.emitter import nodes
-from passes.emitter.nodes import FP4, Expr, Stmt, tirx
-from passes.emitter.operands import NIBBLES, SharedOperand
+from passes.emitter.nodes import FP4, Buffer, Expr, Stmt, tirx
+from passes.emitter.operands import NIBBLES, StoredOperand
 from passes.emitter.tile import Tile
 from passes.rewrites.buffers import can_swizzle, is_annotated, with_layouts
 from passes.rewrites.copies import StagingCopy
-from passes.rewrites.sites import (
-    GEMM,
-    Function,
-    Site,
-    replace,
-    sites,
-)
+from passes.rewrites.sites import Function, Site, gemms, rewrite_sites, sites
 
 _CHOSEN = "tilegate.swizzled_tiles"
 
@@ -28,7 +21,9 @@ def choose_tiles(function: Function, target: Any) -> Function:
 
     Swizzling it here would make inference spend seconds on vectorising a copy that is about to be replaced.
     """
-    tiles = dict.fromkeys(copy.source.buffer for copy, gemm in _staged(function) if _is_k_major(copy, gemm))
+    readers = _readers(function)
+    staged = filter(None, (_staged(site, readers) for site in sites(function)))
+    tiles = dict.fromkeys(copy.source.buffer for copy, gemm in staged if _is_k_major(copy, gemm))
     chosen = [tile for tile in tiles if not is_annotated(function, tile) and can_swizzle(function, tile)]
     return function.with_attr(_CHOSEN, chosen) if chosen else function
 
@@ -38,19 +33,26 @@ def load_by_matrices(function: Function, target: Any) -> Function:
     if _CHOSEN in function.attrs:
         swizzles = {tile: make_swizzled_layout(tile) for tile in function.attrs[_CHOSEN]}
         function = with_layouts(function.without_attr(_CHOSEN), swizzles)
-    return replace(function, {copy.site.stmt: _loads(copy, gemm, target) for copy, gemm in _staged(function)})
+    readers = _readers(function)
+    return rewrite_sites(function, lambda site: (found := _staged(site, readers)) and _loads(*found, target))
 
 
-def _staged(function: Function) -> Iterator[tuple[StagingCopy, Site]]:
-    """Each copy from a shared tile into register A, with a GEMM that fixes that fragment's layout."""
-    leaves = sites(function)
-    readers = {site.node.a: site for site in leaves if site.op == GEMM}
-    for site in leaves if readers else ():
-        copy = StagingCopy.at(site)
-        gemm = readers.get(copy.fragment) if copy else None
-        # ldmatrix needs whole warps, which a condition on the thread could take away.
-        if copy and gemm and copy.fragment.dtype == FP4 and site.threads == gemm.threads:
-            yield copy, gemm
+def _readers(function: Function) -> dict[Buffer, Site]:
+    """For each register A, a GEMM that fixes its layout."""
+    return {site.node.a: site for site in gemms(function) if nodes.is_fragment(site.node.a)}
+
+
+def _staged(site: Site, readers: dict[Buffer, Site]) -> tuple[StagingCopy, Site] | None:
+    copy = StagingCopy.at(site, (*nodes.SHARED, "global")) if readers else None
+    gemm = readers.get(copy.fragment) if copy else None
+    # ldmatrix needs whole warps, which a condition on the thread could take away.
+    if not (copy and gemm and copy.fragment.dtype == FP4 and site.threads == gemm.threads):
+        return None
+    if nodes.is_shared(copy.source.buffer):
+        return copy, gemm
+    # From global memory, only a transposing copy gains: TileLang's takes an address for every nibble.
+    in_words = all(nodes.is_multiple(n, NIBBLES) for n in (copy.source.region[-1].min, copy.source.buffer.shape[-1]))
+    return (copy, gemm) if in_words and not _is_k_major(copy, gemm) else None
 
 
 def _is_k_major(copy: StagingCopy, gemm: Site) -> bool:
@@ -62,7 +64,7 @@ def _loads(copy: StagingCopy, gemm: Site, target: Any) -> Stmt:
     block = next(node for node in reversed(copy.site.path) if isinstance(node, tirx.SBlock))
     layout = block.annotations["layout_map"].get(copy.source.buffer)
     thread = copy.site.launch["threadIdx.x"][0] - gemm.threads.start
-    source = SharedOperand(tile.a, copy.source, layout, _is_k_major(copy, gemm), thread)
+    source = StoredOperand(tile.a, copy.source, layout, _is_k_major(copy, gemm), thread)
     loaded = nodes.registers("a_block", tile.a.block_registers * NIBBLES, FP4)
 
     # The fragment as its thread sees it; LowerTileOp redirects this view along with the fragment itself.

@@ -12,6 +12,7 @@ from tests.passes.gemms import LOAD, LOAD_A, LOAD_B, STAGE_A, early, gemm, kerne
 from tests.passes.repairs.lowering import lower
 
 FRAGMENTS = "fa = T.alloc_fragment((M, WORDS), T.uint32)\nfb = T.alloc_fragment((N, WORDS), T.uint32)"
+NO_SPECIALISATION = 'PASS_CONFIGS = {"tl.disable_warp_specialized": True}\n'
 FILL = "T.copy(SA[0, step * WORDS], fa)\nT.copy(SB[0, step * WORDS], fb)"
 
 
@@ -59,6 +60,13 @@ def test_a_layout_that_the_program_relies_on_is_kept(before):
     source = kernel(LOAD, STAGE_A, gemm(a="a_regs"), before=before)
     function = tir_before("ReducerPlanAndMaterialize", source, ["swizzled-staging"])
     assert (is_swizzled(function, "a"), matrix_sources(function)) == (False, {"a"})
+
+
+def test_a_copy_that_pipelining_repeats_gets_its_own_registers_each_time():
+    source = kernel(LOAD, STAGE_A, gemm(a="a_regs"), stages=1, tile_k=64)
+    function = tir_before("ReducerPlanAndMaterialize", source + NO_SPECIALISATION, ["swizzled-staging"])
+    blocks = [s for s in statements(function.body) if isinstance(s, tirx.SBlock) and s.name_hint == "stage_a"]
+    assert len({block.alloc_buffers[0] for block in blocks}) == len(blocks) == 2
 
 
 def test_scales_are_loaded_across_atoms():
