@@ -13,8 +13,8 @@ from mutants.catalogue import TILELANG, Mutant
 from mutants.planting import plant
 
 _TILEGATE = (sys.executable, "-m", "conformance")
-# A planted hang should not cost the usual five minutes a case.
-_HANG_SECONDS = 15
+# Less than the usual five minutes, but enough that a sound case on a busy machine is not taken for the hang.
+_HANG_SECONDS = 60
 
 
 @dataclass(frozen=True)
