@@ -125,13 +125,15 @@ def compare_conflicts(pairs: Sequence[Pair]) -> list[Row]:
         return [pair.row(agree=None, output=output[-1500:]) for pair in pairs]
     for pair, count in zip(pairs, counts, strict=True):
         own, launches = launches[:count], launches[count:]
-        total = {
-            name: sum(int(re.match(r"\d*", launch[metric].replace(",", ""))[0] or 0) for launch in own)
-            for name, metric in NCU_METRICS.items()
-        }
+        total = {name: sum(_whole_number(launch[metric]) for launch in own) for name, metric in NCU_METRICS.items()}
         cpu = pair.on_cpu.metrics.get("bank_conflicts")
         rows.append(pair.row(cpu=cpu, excess_wavefronts=total["wavefronts"] - total["ideal"], counter=total["counter"]))
     return rows
+
+
+def _whole_number(text: str) -> int:
+    digits = re.match(r"\d+", text.replace(",", ""))
+    return int(digits[0]) if digits else 0
 
 
 def lap(step: str) -> None:
@@ -143,8 +145,8 @@ def show(report: dict[str, list[Row]]) -> None:
     for key, count in sorted(Counter((row["archive"], row["cpu"], row["gpu"]) for row in report["values"]).items()):
         print("  {}: CPU {}, GPU {}: ".format(*key) + str(count))
     print("Races")
-    for key, count in Counter((row["cpu"], row["racecheck"]) for row in report["races"]).items():
-        print("  race on the CPU: {}; in racecheck: {}: ".format(*key) + str(count))
+    for answers, count in Counter((row["cpu"], row["racecheck"]) for row in report["races"]).items():
+        print("  race on the CPU: {}; in racecheck: {}: ".format(*answers) + str(count))
     print("Bank conflicts: CPU runner, excess wavefronts, hardware counter")
     for row in report["conflicts"]:
         if "counter" in row:
@@ -164,10 +166,11 @@ def main(options: argparse.Namespace) -> int:
     device = require_gpu()
     print(f"{len(work)} cases on {device.name}", flush=True)
     late = iter(list(judge_entries([item for item in work if not item[1].on_cpu], "cpu", options.jobs)))
-    work = [(path, replace(entry, on_cpu=entry.on_cpu or next(late))) for path, entry in work]
+    on_cpu = [entry.on_cpu or next(late) for _, entry in work]
+    work = [(path, replace(entry, on_cpu=result)) for (path, entry), result in zip(work, on_cpu, strict=True)]
     lap("the CPU runner")
     results = judge_entries(work, "gpu", options.jobs)
-    pairs = [Pair(path, entry, entry.on_cpu, result) for (path, entry), result in zip(work, results, strict=True)]
+    pairs = [Pair(*item, *both) for item, *both in zip(work, on_cpu, results, strict=True)]
     gpu.release()
     lap("the GPU")
     report: dict[str, list[Row]] = {"values": compare_values(pairs), "races": [], "conflicts": []}

@@ -113,7 +113,9 @@ def _judge(bundle: Bundle, launch: Launch, function: Function, plans: Sequence[P
         if any(group) and (len(group) < WARPGROUP or len({tuple(r[:2] for r in plan) for plan in set(group)}) > 1):
             plan = next(filter(None, group))
             part = f"{group.count(plan)} of the {WARPGROUP} threads of warpgroup {first // WARPGROUP}"
-            message = f"only {part} execute `setmaxnreg.{plan[0].action} {plan[0].count}`, which PTX leaves undefined"
+            message = (
+                f"only {part} execute `setmaxnreg.{plan[0].action} {plan[0].registers}`, which PTX leaves undefined"
+            )
             yield fault("partial-warpgroup", message, plan)
             break
 
@@ -124,11 +126,11 @@ def _judge(bundle: Bundle, launch: Launch, function: Function, plans: Sequence[P
         start = REGISTERS_PER_SM // blocks // _round_up(len(plans), WARPGROUP) // _REGISTER_GRAIN * _REGISTER_GRAIN
     elif wrong := [step for plan in warps for step in _wrong_way(start, plan)]:
         held, request = wrong[0]
-        message = f"a warp with {held} registers executes `setmaxnreg.{request.action} {request.count}`"
+        message = f"a warp with {held} registers executes `setmaxnreg.{request.action} {request.registers}`"
         yield fault("direction", f"{message}, which PTX leaves undefined", [request])
 
     if not _can_finish(start, warps):
-        peaks = [max((request.count for request in plan), default=start) for plan in warps]
+        peaks = [max((request.registers for request in plan), default=start) for plan in warps]
         shares = " + ".join(f"{peaks.count(count) * 32} threads x {count}" for count in sorted(set(peaks)))
         message = (
             f"`setmaxnreg` asks for {sum(peaks) * 32:,} registers out of {start * 32 * len(warps):,} and would hang\n"
@@ -139,15 +141,15 @@ def _judge(bundle: Bundle, launch: Launch, function: Function, plans: Sequence[P
 
 def _wrong_way(held: int, plan: Plan) -> Iterator[tuple[int, Request]]:
     for request in plan:
-        if request.count < held if request.action == "inc" else request.count > held:
+        if request.registers < held if request.action == "inc" else request.registers > held:
             yield held, request
-        held = request.count
+        held = request.registers
 
 
 def _can_finish(start: int, warps: Sequence[Plan]) -> bool:
     """Whether some order lets every request be met from the block's pool. A warp that exits gives nothing back."""
     groups = [warps[first : first + 4] for first in range(0, len(warps), 4)]
-    parties = [(group.count(plan), (start, *(r.count for r in plan))) for group in groups for plan in set(group)]
+    parties = [(group.count(plan), (start, *(r.registers for r in plan))) for group in groups for plan in set(group)]
 
     @functools.cache
     def finishes(steps: tuple[int, ...]) -> bool:

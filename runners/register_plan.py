@@ -31,7 +31,7 @@ class UnknownPlan(Exception):
 
 class Request(NamedTuple):
     action: str  # "inc" or "dec"
-    count: int
+    registers: int
     line: int
 
 
@@ -39,7 +39,7 @@ Plan = tuple[Request, ...]
 
 
 class _Path(NamedTuple):
-    index: int
+    at: int
     threads: tuple[int, ...]
     done: tuple[int, ...] = ()  # the `setmaxnreg` instructions behind it
     choices: frozenset[tuple[tuple[str, int], bool]] = frozenset()  # what it assumes of block-wide predicates
@@ -107,10 +107,10 @@ class _Walk:
             if not pending:
                 return
             path, values = pending.pop()
-            if not self._left(path, path.index):
+            if not self._left(path, path.at):
                 yield path
                 continue
-            if path.index in joins:
+            if path.at in joins:
                 if (before := seen.get(path)) is not None:
                     values = _join(before, values, path.threads)
                     if _known(values) == _known(before):
@@ -123,44 +123,42 @@ class _Walk:
         return self.ahead[index].difference(path.done)
 
     def _step(self, path: _Path, values: _Values) -> list[tuple[_Path, _Values]]:
-        instruction = self.function.instructions[path.index]
+        instruction = self.function.instructions[path.at]
         guard = instruction.guard
         if guard is None:
             return self._execute(path, values)
-        skipped = path._replace(index=path.index + 1)
-        jumps = targets(self.function, path.index)
-        if jumps == [path.index + 1] and instruction.opcode != "setmaxnreg" and path.index not in self.steering:
+        skipped = path._replace(at=path.at + 1)
+        jumps = targets(self.function, path.at)
+        if jumps == [path.at + 1] and instruction.opcode != "setmaxnreg" and path.at not in self.steering:
             return [(skipped, values)]
         if (condition := values.get(guard.name)) is not None:
             chosen = (condition != 0) != guard.negated
             yes, no = (tuple(t for t in path.threads if chosen[t] == side) for side in (True, False))
             taken = self._execute(path._replace(threads=yes), values) if yes else []
             return taken + ([(skipped._replace(threads=no), values)] if no else [])
-        if path.index in self.steering:
+        if path.at in self.steering:
             return [(skipped, _without(values, written(instruction)))]
         decides = instruction.opcode == "setmaxnreg" or any(
-            self._left(path, jump) != self._left(path, skipped.index) for jump in jumps
+            self._left(path, jump) != self._left(path, skipped.at) for jump in jumps
         )
         if decides and guard.name in values:
             # Two branches agree only if their predicate is written once.
-            predicate = (guard.name, 0 if len(self.writers.get(guard.name, ())) == 1 else path.index)
+            predicate = (guard.name, 0 if len(self.writers.get(guard.name, ())) == 1 else path.at)
             path = path._replace(choices=path.choices | {(predicate, not guard.negated)})
             skipped = skipped._replace(choices=skipped.choices | {(predicate, guard.negated)})
         return [*self._execute(path, values), (skipped, values)]
 
     def _execute(self, path: _Path, values: _Values) -> list[tuple[_Path, _Values]]:
-        instruction = self.function.instructions[path.index]
-        jumps = targets(self.function, path.index)
-        if instruction.opcode == "setmaxnreg" and path.index not in path.done:
-            path = path._replace(done=(*path.done, path.index))
+        instruction = self.function.instructions[path.at]
+        jumps = targets(self.function, path.at)
+        if instruction.opcode == "setmaxnreg" and path.at not in path.done:
+            path = path._replace(done=(*path.done, path.at))
         elif instruction.opcode == "brx" and (picked := values.get(names(instruction.operands)[0])) is not None:
             parts = (tuple(t for t in path.threads if picked[t] == number) for number in range(len(jumps)))
-            return [
-                (path._replace(index=j, threads=part), values) for j, part in zip(jumps, parts, strict=True) if part
-            ]
-        elif path.index in self.steering:
+            return [(path._replace(at=j, threads=part), values) for j, part in zip(jumps, parts, strict=True) if part]
+        elif path.at in self.steering:
             values = _without(values, written(instruction)) | self._results(instruction, values, path.threads)
-        return [(path._replace(index=jump), values) for jump in jumps]
+        return [(path._replace(at=jump), values) for jump in jumps]
 
     def _results(self, instruction: Instruction, values: _Values, threads: tuple[int, ...]) -> _Values:
         inputs, outputs = names(sources(instruction)), written(instruction)

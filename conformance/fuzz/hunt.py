@@ -68,7 +68,9 @@ def shrink(groups: Sequence[Group], judge: Judge) -> None:
     """Simplifies each example while its cause remains, judging all groups' candidates together."""
     current = {group.cause: group.example for group in groups}
     for _ in range(_SHRINKING_ROUNDS):
-        tried = {cause: [{**now, **change} for change in simplifications(now)] for cause, now in current.items()}
+        tried: dict[str, list[Program]] = {
+            cause: [{**now, **change} for change in simplifications(now)] for cause, now in current.items()
+        }
         kept = _still_failing(tried, judge)
         merged = {cause: _merged(current[cause], [program for program, _ in found]) for cause, found in kept.items()}
         better = _still_failing(merged, judge)
