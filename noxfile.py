@@ -96,6 +96,7 @@ def speed(session: nox.Session) -> None:
     """Measure tilegate beside a plain loop that does the same work."""
     install(session, "speed")
     session.run("python", "-m", "benchmarks.speed", *session.posargs)
+    session.run("python", "-m", "benchmarks.cpu_runner")
 
 
 @nox.session
