@@ -3,6 +3,8 @@
 import base64
 import csv
 import functools
+import os
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import Distribution, distributions
@@ -16,6 +18,8 @@ from conformance.subjects.content import Manifest, below, differences, hash_tree
 from conformance.subjects.native import compiled_sources
 
 UNKNOWN_VERSION = "0.0.dev0"  # what TileLang calls itself when it finds no metadata
+# Its real path is among nvcc's options. Behind a symbolic link it would make equal kernels of two subjects differ.
+_HEADERS = "3rdparty/cutlass"
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,8 @@ def assemble(parts: Mapping[str, Part], version: str) -> Path:
             destination.parent.mkdir(parents=True, exist_ok=True)
             if part.in_place:
                 destination.symlink_to(part.folder)
+            elif place == _HEADERS:
+                shutil.copytree(shared[place], destination, copy_function=_link_or_copy)
             elif place in shared:
                 # TileLang finds its headers as `3rdparty/../src`, so `3rdparty` itself must not be a link.
                 climb = [".."] * (len(Path(place).parts) + 2)
@@ -125,5 +131,12 @@ def assemble(parts: Mapping[str, Part], version: str) -> Path:
         )
 
     linked = [str(part.folder) for part in parts.values() if part.in_place]
-    key = cache.digest(version, {place: part.files for place, part in parts.items()}, linked)
+    key = cache.digest(version, {place: part.files for place, part in parts.items()}, linked, _HEADERS)
     return store.stored(f"copy-{key}", fill) / "tilelang"
+
+
+def _link_or_copy(source: str, destination: str) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copyfile(source, destination)

@@ -100,6 +100,8 @@ def changes(comparison: Comparison) -> list[Cause]:
 
 
 def harm_in_words(regression: Regression) -> str:
+    if regression.finding.kind == "not-rejected":
+        return "stopped being refused, wrongly"
     return _HARMS[regression.harm].format(fault=_fault(regression.finding.kind))
 
 

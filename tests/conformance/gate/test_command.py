@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from conformance import catalogue
+from conformance.build import nvcc
 from conformance.errors import UsageError
 from conformance.gate import run, selection
 from conformance.settings import Settings
@@ -65,11 +66,14 @@ def test_a_head_that_cannot_be_imported_regresses_and_fail_fast_stops(tmp_path, 
     assert "no_such_module" in comparison.deltas[0].regressions[0].finding.message
 
 
-def test_unchanged_code_is_not_run_again(monkeypatch):
+def test_an_edit_that_leaves_the_code_alone_compiles_and_runs_nothing(tmp_path, monkeypatch):
     cases, settings = catalogue.select([RACY]), Settings(resolve(TILELANG))
     before = run._judge(cases, settings)
     monkeypatch.setattr(run, "judge_all", lambda fresh, *_, **__: [pytest.fail(case.id) for case in fresh])
-    assert run._judge(cases, settings, before) == before
+    monkeypatch.setattr(nvcc, "compile_batch", lambda *_: pytest.fail("nvcc was called"))
+    head = resolve(str(planted(tmp_path, load(["harmless-refactor"])[0])))
+    assert head.digest != settings.subject.digest
+    assert run._judge(cases, Settings(head), before) == before
 
 
 def test_kernel_files_and_patterns_mix(tmp_path):

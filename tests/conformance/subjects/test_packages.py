@@ -60,6 +60,11 @@ def test_a_copy_finds_its_own_headers_by_way_of_3rdparty(isolated, tmp_path):
     assert Path(resolve(str(folder)).package, "3rdparty/../src/tl_templates/cuda/mma.h").read_text() == "new"
 
 
+def test_a_copys_headers_really_lie_inside_it(isolated, tmp_path):
+    package = Path(resolve(str(miniature.write(tmp_path / "built", miniature.built()))).package)
+    assert (package / "3rdparty/cutlass/include/cute.h").resolve().is_relative_to(package.resolve())
+
+
 def test_edited_cpp_beside_old_libraries_is_refused(isolated, tmp_path):
     folder = miniature.write(tmp_path / "built", miniature.built() | {"tilelang/src/transform/simplify.cc": "new"})
     with pytest.raises(UsageError, match=r"simplify\.cc was edited.*not rebuilt"):
