@@ -1,0 +1,69 @@
+#include <tl_templates/cuda/{instruction/mma_block_scale.h, copy.h, cuda_fp4.h, reduce.h, scan.h, ldsm.h, threadblock_swizzle.h, debug.h}>
+#ifdef ENABLE_BF16
+#include <tl_templates/cuda/{cuda_bf16_fallbacks.cuh}>
+#endif
+extern "C" __global__ void __launch_bounds__(96, 1) kernel_kernel(const fp4_e2_t* __restrict__ A, const fp4_e2_t* __restrict__ B, float* __restrict__ C, const uint* __restrict__ SA, const uint* __restrict__ SB) {
+  extern __shared__ __align__(1024) uchar buf_dyn_shmem[];
+  void* a = (void*)((char*)buf_dyn_shmem);
+  void* b = (void*)((char*)buf_dyn_shmem + 3072);
+  void* sb = (void*)((char*)buf_dyn_shmem + 4096);
+  float acc[32];
+  uint sa_regs[1];
+  fp4_e2_2_t a_regs_packed[32];
+  #pragma unroll for (int i = 0; i < 8; ++i) {
+    float broadcast_var = 0.0f;
+    *(float4*)(acc + i*4) = make_float4(broadcast_var, broadcast_var, broadcast_var, broadcast_var);
+  }
+  for (int step = 0; step < 3; ++step) {
+    __syncthreads();
+    #pragma unroll for (int i = 0; i < 2; ++i) {
+      *(fp4_e2_32_t*)((fp4_e2_t*)a + (i*1536 + tid.x*16)) = *(fp4_e2_32_t*)(A + (step*6144 + i*3072 + tid.x/3*96 + bid.y*48 + tid.x%3*16));
+    }
+    __syncthreads();
+    #pragma unroll for (int i = 0; i < 11; ++i) {
+      if (i*3 + (tid.x>>5) < 32) {
+        *(fp4_e2_2_t*)((fp4_e2_t*)b + (i*96 + (tid.x>>5)*32 + ((((tid.x&31)>>4) + (((i*3 + (tid.x>>5))&7)>>2))&1)*16 + (tid.x&15))) = *(fp4_e2_2_t*)(B + (bid.x*3072 + i*288 + (tid.x>>5)*96 + step*32 + (tid.x&31)));
+      }
+    }
+    sa_regs[0] = SA[bid.y*288 + (tid.x>>5)*96 + (tid.x&3)*24 + ((tid.x&31)>>2)*3 + step];
+    if (tid.x < 32) {
+      ((uint*)sb)[tid.x] = SB[bid.x*96 + tid.x*3 + step];
+    }
+    {
+      fp4_e2_2_t a_block_packed[16];
+      __syncthreads();
+      #pragma unroll for (int block = 0; block < 2; ++block) {
+        #pragma unroll for (int r = 0; r < 4; ++r) {
+          __syncwarp();
+          {
+            uint gathered[1];
+            gathered[0] = (uint)0;
+            #pragma unroll for (int k = 0; k < 8; ++k) {
+              gathered[0] = (gathered[0]>>(uint)4)|((load_shared_32(&((fp4_e2_t*)a)[(r>>1)*1536 + (tid.x&3)*384 + k*48 + (tid.x>>5)*16 + block*8 + (r&1)*4])>>(uint)(((tid.x&31)>>2)*4))<<(uint)28);
+            }
+            uint v_ = gathered[0];
+            *(fp4_e2_8_t*)(a_block_packed + r*4) = *(fp4_e2_8_t *)&v_;
+          }
+        }
+        *(fp4_e2_32_t*)(a_regs_packed + block*16) = *(fp4_e2_32_t*)(a_block_packed);
+      }
+    }
+    {
+      uint sfa_package[1];
+      uint sfb_package[1];
+      fp4_e2_2_t b_values_packed[32];
+      sfa_package[0] = sa_regs[0];
+      sfb_package[0] = ((uint*)sb)[(tid.x&3)*8 + ((tid.x&31)>>2)];
+      #pragma unroll for (int block = 0; block < 2; ++block) {
+        ptx_ldmatrix_x4(&((fp4_e2_t*)b)[block*512 + ((tid.x&31)>>4)*256 + (tid.x&7)*32 + ((((tid.x&15)>>3) + ((tid.x&7)>>2))&1)*16], &b_values_packed[block*16]);
+        #pragma unroll for (int i = 0; i < 2; ++i) {
+          mma<kMxf4nvf4, 4, kUE4M3>(acc + (i*16 + block*8), a_regs_packed + i*32/2, b_values_packed + block*32/2, acc + (i*16 + block*8), sfa_package[0], sfb_package[0], 0, i, 0, block*2);
+          mma<kMxf4nvf4, 4, kUE4M3>(acc + (i*16 + block*8 + 4), a_regs_packed + i*32/2, b_values_packed + (block*32 + 16)/2, acc + (i*16 + block*8 + 4), sfa_package[0], sfb_package[0], 0, i, 0, block*2 + 1);
+        }
+      }
+    }
+  }
+  #pragma unroll for (int i = 0; i < 16; ++i) {
+    *(float2*)(C + (bid.y*6144 + (tid.x>>5)*2048 + (i>>3)*1024 + (i&1)*512 + ((tid.x&31)>>2)*64 + bid.x*32 + ((i&7)>>1)*8 + (tid.x&3)*2)) = *(float2*)(acc + i*2);
+  }
+}

@@ -1,0 +1,61 @@
+#include <tl_templates/cuda/{instruction/mma_block_scale.h, cuda_fp4.h, reduce.h, scan.h, ldsm.h, threadblock_swizzle.h, debug.h}>
+#ifdef ENABLE_BF16
+#include <tl_templates/cuda/{cuda_bf16_fallbacks.cuh}>
+#endif
+extern "C" __global__ void __launch_bounds__(256, 1) kernel_kernel(const fp4_e2_t* __restrict__ A, const fp4_e2_t* __restrict__ B, float* __restrict__ C, const uint* __restrict__ SA, const uint* __restrict__ SB) {
+  extern __shared__ __align__(1024) uchar buf_dyn_shmem[];
+  void* a = (void*)((char*)buf_dyn_shmem);
+  void* b = (void*)((char*)buf_dyn_shmem + 8192);
+  void* sa = (void*)((char*)buf_dyn_shmem + 16384);
+  void* sb = (void*)((char*)buf_dyn_shmem + 17408);
+  float acc[64];
+  fp4_e2_2_t a_regs_packed[32];
+  #pragma unroll for (int i = 0; i < 16; ++i) {
+    float broadcast_var = 1024.0f;
+    *(float4*)(acc + i*4) = make_float4(broadcast_var, broadcast_var, broadcast_var, broadcast_var);
+  }
+  #pragma unroll for (int i = 0; i < 2; ++i) {
+    *(fp4_e2_32_t*)((fp4_e2_t*)a + (i*4096 + (tid.x>>2)*64 + ((((tid.x&31)>>4) + ((tid.x&3)>>1))&1)*32 + ((((tid.x&15)>>3) + (tid.x&1))&1)*16)) = *(fp4_e2_32_t*)(A + (i*4096 + tid.x*16));
+  }
+  __syncthreads();
+  #pragma unroll for (int i = 0; i < 2; ++i) {
+    *(fp4_e2_32_t*)((fp4_e2_t*)b + (i*4096 + (tid.x>>2)*64 + ((((tid.x&31)>>4) + ((tid.x&3)>>1))&1)*32 + ((((tid.x&15)>>3) + (tid.x&1))&1)*16)) = *(fp4_e2_32_t*)(B + (i*4096 + tid.x*16));
+  }
+  __syncthreads();
+  ((uint*)sa)[tid.x] = SA[tid.x];
+  ((uint*)sb)[tid.x] = SB[tid.x];
+  {
+    fp4_e2_2_t a_block_packed[16];
+    __syncthreads();
+    ptx_ldmatrix_x4(&((fp4_e2_t*)a)[(tid.x>>5)*1024 + (tid.x&15)*64 + ((tid.x&7)>>2)*32 + ((((tid.x&31)>>4) + ((tid.x&3)>>1))&1)*16], &a_block_packed[0]);
+    *(fp4_e2_32_t*)(a_regs_packed) = *(fp4_e2_32_t*)(a_block_packed);
+    ptx_ldmatrix_x4(&((fp4_e2_t*)a)[(tid.x>>5)*1024 + (tid.x&15)*64 + ((((tid.x&7)>>2) + 1)&1)*32 + ((((tid.x&31)>>4) + ((tid.x&3)>>1))&1)*16], &a_block_packed[0]);
+    *(fp4_e2_32_t*)(a_regs_packed + 16) = *(fp4_e2_32_t*)(a_block_packed);
+  }
+  {
+    uint sfa_package[1];
+    uint sfb_package[8];
+    fp4_e2_2_t b_values_packed[128];
+    #pragma unroll for (int i = 0; i < 16; ++i) {
+      float broadcast_var = 0.0f;
+      *(float4*)(acc + i*4) = make_float4(broadcast_var, broadcast_var, broadcast_var, broadcast_var);
+    }
+    sfa_package[0] = ((uint*)sa)[(tid.x>>5)*32 + (tid.x&1)*16 + ((tid.x&31)>>1)];
+    #pragma unroll for (int p = 0; p < 8; ++p) {
+      sfb_package[p] = ((uint*)sb)[p*32 + ((tid.x&3)>>1)*16 + ((tid.x&31)>>2)*2 + (tid.x&1)];
+    }
+    #pragma unroll for (int block = 0; block < 8; ++block) {
+      ptx_ldmatrix_x4(&((fp4_e2_t*)b)[block*1024 + ((tid.x&31)>>4)*512 + (tid.x&7)*64 + ((tid.x&7)>>2)*32 + ((((tid.x&15)>>3) + ((tid.x&3)>>1))&1)*16], &b_values_packed[block*16]);
+      mma<kMxf4nvf4, 4, kUE4M3>(acc + block*8, a_regs_packed + 0/2, b_values_packed + block*32/2, acc + block*8, sfa_package[0], sfb_package[block], 0, 0, 0, 0);
+      mma<kMxf4nvf4, 4, kUE4M3>(acc + (block*8 + 4), a_regs_packed + 0/2, b_values_packed + (block*32 + 16)/2, acc + (block*8 + 4), sfa_package[0], sfb_package[block], 0, 0, 0, 2);
+    }
+    #pragma unroll for (int block = 0; block < 8; ++block) {
+      ptx_ldmatrix_x4(&((fp4_e2_t*)b)[block*1024 + ((tid.x&31)>>4)*512 + (tid.x&7)*64 + ((((tid.x&7)>>2) + 1)&1)*32 + ((((tid.x&15)>>3) + ((tid.x&3)>>1))&1)*16], &b_values_packed[block*16]);
+      mma<kMxf4nvf4, 4, kUE4M3>(acc + block*8, a_regs_packed + 32/2, b_values_packed + block*32/2, acc + block*8, sfa_package[0], sfb_package[block], 0, 1, 0, 1);
+      mma<kMxf4nvf4, 4, kUE4M3>(acc + (block*8 + 4), a_regs_packed + 32/2, b_values_packed + (block*32 + 16)/2, acc + (block*8 + 4), sfa_package[0], sfb_package[block], 0, 1, 0, 3);
+    }
+  }
+  #pragma unroll for (int i = 0; i < 32; ++i) {
+    *(float2*)(C + ((tid.x>>5)*2048 + (i&1)*1024 + ((tid.x&31)>>2)*128 + (i>>1)*8 + (tid.x&3)*2)) = *(float2*)(acc + i*2);
+  }
+}

@@ -1,0 +1,96 @@
+#include <tl_templates/cuda/{instruction/mma_block_scale.h, intrin.h, barrier.h, copy_sm90.h, cuda_fp4.h, reduce.h, scan.h, ldsm.h, threadblock_swizzle.h, debug.h}>
+#ifdef ENABLE_BF16
+#include <tl_templates/cuda/{cuda_bf16_fallbacks.cuh}>
+#endif
+extern "C" __global__ void __launch_bounds__(128, 1) kernel_kernel(__grid_constant__ const CUtensorMap A_desc, __grid_constant__ const CUtensorMap B_desc, float* __restrict__ C, const uint* __restrict__ SA, const uint* __restrict__ SB) {
+  extern __shared__ __align__(1024) uchar buf_dyn_shmem[];
+  void* b = (void*)((char*)buf_dyn_shmem);
+  void* a = (void*)((char*)buf_dyn_shmem + 24576);
+  void* sa = (void*)((char*)buf_dyn_shmem + 36864);
+  __shared__ __align__(16) uint64_t mbarrier_mem[6];
+  auto mbarrier = (Barrier*)mbarrier_mem;
+  float acc[128];
+  uint sb_regs[4];
+  if (tl_shuffle_elect<0>()) {
+    prefetch_tma_descriptor(A_desc);
+    prefetch_tma_descriptor(B_desc);
+  }
+  if (tl_shuffle_elect<0>()) {
+    repeat 6: mbarrier[{0..5}].init({1, 64 x3});
+  }
+  fence_barrier_init();
+  __syncthreads();
+  if (tid.x < 64) {
+    __sync_thread_partial(3, 64);
+    for (int step = 0; step < 7; ++step) {
+      mbarrier[step%3 + 3].wait((step%6/3)^1);
+      *(uint2*)((uint*)sa + (step%3*128 + tid.x*2)) = *(uint2*)(SA + (bid.y*896 + tid.x*14 + step*2));
+      __sync_thread_partial(3, 64);
+      if (tl_shuffle_elect<64>()) {
+        mbarrier[step%3].expect_transaction(4096);
+        fence_proxy_async();
+        tma_load(A_desc, mbarrier[step%3], &((fp4_e2_t*)a)[step%3*4096], step*128, bid.y*64);
+        mbarrier[step%3].arrive_and_expect_tx(8192);
+        tma_load(B_desc, mbarrier[step%3], &((fp4_e2_t*)b)[step%3*8192], step*128, 0);
+      }
+    }
+  } else {
+    #pragma unroll for (int i = 0; i < 32; ++i) {
+      float broadcast_var = 1024.0f;
+      *(float4*)(acc + i*4) = make_float4(broadcast_var, broadcast_var, broadcast_var, broadcast_var);
+    }
+    for (int step = 0; step < 7; ++step) {
+      int shuffled = __shfl_sync((uint)4294967295, tid.x, tid.x, 32);
+      #pragma unroll for (int i = 0; i < 2; ++i) {
+        *(uint2*)(sb_regs + i*2) = *(uint2*)(SB + ((((shuffled - 64)&1023)>>5)*896 + i*448 + ((shuffled - 64)&1023&3)*112 + (((shuffled - 64)&1023&31)>>2)*14 + step*2));
+      }
+      mbarrier[step%3].wait(step%6/3);
+      {
+        uint sfa_package[4];
+        uint sfb_package[2];
+        fp4_e2_2_t a_values_packed[64];
+        fp4_e2_2_t b_values_packed[64];
+        if (step == 0) {
+          #pragma unroll for (int i = 0; i < 32; ++i) {
+            float broadcast_var = 0.0f;
+            *(float4*)(acc + i*4) = make_float4(broadcast_var, broadcast_var, broadcast_var, broadcast_var);
+          }
+        }
+        #pragma unroll for (int p = 0; p < 4; ++p) {
+          sfa_package[p] = ((uint*)sa)[step%3*128 + p*32 + (tid.x&1)*16 + ((tid.x&31)>>1)];
+        }
+        #pragma unroll for (int p = 0; p < 2; ++p) {
+          sfb_package[p] = sb_regs[p*2];
+        }
+        #pragma unroll for (int block = 0; block < 4; ++block) {
+          ptx_ldmatrix_x4(&((fp4_e2_t*)a)[step%3*4096 + block*1024 + (tid.x&15)*64 + ((tid.x&7)>>2)*32 + ((((tid.x&31)>>4) + ((tid.x&3)>>1))&1)*16], &a_values_packed[block*16]);
+        }
+        #pragma unroll for (int block = 0; block < 4; ++block) {
+          ptx_ldmatrix_x4(&((fp4_e2_t*)b)[step%3*8192 + ((tid.x&63)>>5)*4096 + block*1024 + ((tid.x&31)>>4)*512 + (tid.x&7)*64 + ((tid.x&7)>>2)*32 + ((((tid.x&15)>>3) + ((tid.x&3)>>1))&1)*16], &b_values_packed[block*16]);
+          #pragma unroll for (int i = 0; i < 4; ++i) {
+            mma<kMxf4nvf4, 4, kUE4M3>(acc + (i*32 + block*8), a_values_packed + i*32/2, b_values_packed + block*32/2, acc + (i*32 + block*8), sfa_package[i], sfb_package[(block>>1)], 0, 0, 0, (block&1)*2);
+            mma<kMxf4nvf4, 4, kUE4M3>(acc + (i*32 + block*8 + 4), a_values_packed + i*32/2, b_values_packed + (block*32 + 16)/2, acc + (i*32 + block*8 + 4), sfa_package[i], sfb_package[(block>>1)], 0, 0, 0, (block&1)*2 + 1);
+          }
+        }
+        #pragma unroll for (int p = 0; p < 2; ++p) {
+          sfb_package[p] = sb_regs[p*2 + 1];
+        }
+        #pragma unroll for (int block = 0; block < 4; ++block) {
+          ptx_ldmatrix_x4(&((fp4_e2_t*)a)[step%3*4096 + block*1024 + (tid.x&15)*64 + ((((tid.x&7)>>2) + 1)&1)*32 + ((((tid.x&31)>>4) + ((tid.x&3)>>1))&1)*16], &a_values_packed[block*16]);
+        }
+        #pragma unroll for (int block = 0; block < 4; ++block) {
+          ptx_ldmatrix_x4(&((fp4_e2_t*)b)[step%3*8192 + ((tid.x&63)>>5)*4096 + block*1024 + ((tid.x&31)>>4)*512 + (tid.x&7)*64 + ((((tid.x&7)>>2) + 1)&1)*32 + ((((tid.x&15)>>3) + ((tid.x&3)>>1))&1)*16], &b_values_packed[block*16]);
+          #pragma unroll for (int i = 0; i < 4; ++i) {
+            mma<kMxf4nvf4, 4, kUE4M3>(acc + (i*32 + block*8), a_values_packed + i*32/2, b_values_packed + block*32/2, acc + (i*32 + block*8), sfa_package[i], sfb_package[(block>>1)], 0, 1, 0, (block&1)*2);
+            mma<kMxf4nvf4, 4, kUE4M3>(acc + (i*32 + block*8 + 4), a_values_packed + i*32/2, b_values_packed + (block*32 + 16)/2, acc + (i*32 + block*8 + 4), sfa_package[i], sfb_package[(block>>1)], 0, 1, 0, (block&1)*2 + 1);
+          }
+        }
+      }
+      mbarrier[step%3 + 3].arrive();
+    }
+    int shuffled = __shfl_sync((uint)4294967295, tid.x, tid.x, 32);
+    #pragma unroll for (int i = 0; i < 64; ++i) {
+      *(float2*)(C + (bid.y*8192 + (i>>4)*2048 + (i&1)*1024 + (((shuffled - 64)&1023&31)>>2)*128 + (((shuffled - 64)&1023)>>5)*64 + ((i&15)>>1)*8 + ((shuffled - 64)&1023&3)*2)) = *(float2*)(acc + i*2);
+    }
+  }
+}
