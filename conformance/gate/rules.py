@@ -11,8 +11,8 @@ from runners.findings import QUALITY_KINDS, Finding, Kind
 _BOOKKEEPING = frozenset({Kind.SNAPSHOT, Kind.STALE_EXPECTATION})
 # With these, which elements come out wrong depends on the schedule and on stray bytes.
 _ERRATIC = frozenset({Kind.RACE, Kind.UNINITIALISED})
-# After these, the values are wrong whatever else the change did.
-_MASKING = (Kind.MISMATCH, Kind.UNINITIALISED, Kind.MISSING_MMA)
+# After these, the values say nothing about what else the change did.
+_MASKING = (Kind.MISMATCH, Kind.UNINITIALISED, Kind.MISSING_MMA, Kind.RACE)
 
 
 def weigh(base: Result, head: Result, *, same_compiler: bool = False) -> Delta:
@@ -43,7 +43,7 @@ def classified(delta: Delta) -> Delta:
 
 
 def _regressions(base: Result, head: Result) -> Iterator[Regression]:
-    new = _surplus(head, base)
+    new = _unless_luck(_surplus(head, base), base, head)
     if not head.built:
         # A refusal, however worded, is better than a crash, or than accepting a program that must be refused.
         if _has(base, Kind.NOT_REJECTED) or (not base.built and _has(base, Kind.CRASH, Kind.TIMEOUT)):
@@ -82,7 +82,7 @@ def _gains(base: Result, head: Result) -> tuple[str, ...]:
     as_far = head.built and head.executed >= base.executed and head.compared >= base.compared
     if not as_far and base.built and not _has(base, Kind.NOT_REJECTED):
         return ()
-    gains = [str(finding.kind) for finding in _surplus(base, head)]
+    gains = [str(finding.kind) for finding in _unless_luck(_surplus(base, head), base, head)]
     if Kind.SPILL not in gains and _growth(head, base, "spill_store_bytes"):
         gains.append(FEWER_SPILLS)
     return tuple(dict.fromkeys(gains))
@@ -114,6 +114,12 @@ def _surplus(result: Result, other: Result) -> list[Finding]:
         if spare[finding.key] < 0:
             surplus.append(finding)
     return surplus
+
+
+def _unless_luck(findings: list[Finding], base: Result, head: Result) -> list[Finding]:
+    """Whether a race that both sides have also spoils the output is up to the schedule, not to the change."""
+    races = ({finding.key for finding in side.findings if finding.kind == Kind.RACE} for side in (base, head))
+    return [finding for finding in findings if finding.kind != Kind.MISMATCH] if set.intersection(*races) else findings
 
 
 def _has(result: Result, *kinds: Kind) -> bool:

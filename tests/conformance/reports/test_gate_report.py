@@ -123,7 +123,7 @@ def test_the_page_stands_alone_and_text_stays_text():
 
 
 def test_junit_fails_only_what_blocks():
-    deltas = [*odd().deltas, delta("old", ["race"], ["race"]), replace(delta("unknown"), undecided=True)]
+    deltas = [*odd().deltas, delta("old", ["spill"], ["spill"]), replace(delta("unknown"), undecided=True)]
     suite = ElementTree.fromstring(as_junit(comparison(*deltas, errors=("stale waiver",))).encode())[0]
     assert [case[0].tag for case in suite.iter("testcase")] == ["failure", "skipped", "system-out", "error", "error"]
 

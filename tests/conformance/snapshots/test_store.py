@@ -33,6 +33,7 @@ def test_changed_code_prints_the_diff_and_the_command(store, snapshot):
     (finding,) = store.check(CASE, changed, RESULT, snapshot, update=False)
     assert [line[0] for line in finding.message.splitlines() if "a[" in line] == ["-", "+"]
     assert finding.message.endswith("tilegate run gemm-one --passes patched --update-snapshots")
+    snapshot.executions.clear()  # or syrupy's summary reports this deliberate difference as a failure
 
 
 def test_changed_figures_and_new_cases_are_findings(store, snapshot):
