@@ -1,5 +1,6 @@
 """Integer arithmetic."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -141,9 +142,19 @@ def dot_product(form: Form) -> Recipe:
     def part(value: Bits, kind: str, bits: int, index: int) -> Bits:
         return (value >> (bits * index)).astype(numpy_type(f"{kind[0]}{bits}")).astype(np.uint32)
 
+    def factors(a: Bits, b: Bits) -> list[tuple[Bits, Bits]]:
+        return [(part(a, a_kind, 32 // terms, i), part(b, b_kind, 8, first_byte + i)) for i in range(terms)]
+
     def compute(a: Bits, b: Bits, c: Bits) -> Bits:
-        for i in range(terms):
-            c = c + part(a, a_kind, 32 // terms, i) * part(b, b_kind, 8, first_byte + i)
+        for x, y in factors(a, b):
+            c = c + x * y
         return c
 
-    return Recipe(("b32",), ("b32",) * 3, compute)
+    def rule(values: Sequence[Bits], masks: Sequence[Bits]) -> Sequence[Bits]:
+        # nvcc builds addresses with these, and leaves the bytes undefined that are unused or multiplied by zero.
+        spoilt = [masks[2]]
+        for (x, y), (x_mask, y_mask) in zip(factors(*values[:2]), factors(*masks[:2]), strict=True):
+            spoilt.append((x_mask | y_mask) * (((x | x_mask) != 0) & ((y | y_mask) != 0)))
+        return upward(values, spoilt)
+
+    return Recipe(("b32",), ("b32",) * 3, compute, rule)

@@ -107,6 +107,11 @@ def test_every_opcode_in_the_table_is_held_to_hardware():
         ("setp.eq.u32 p, a, b", [1, 0], [0xF0, 0], [0]),
         ("setp.lt.and.u32 p, a, b, c", [0, 0, 0], [1, 0, 0], [0]),
         ("add.f32 d, a, b", [0, 0], [1, 0], [0xFFFFFFFF]),
+        ("dp2a.lo.u32.u32 d, a, b, c", [0x30001, 0x0202, 0], [0, 0xFFFF0000, 0], [0]),
+        ("dp2a.hi.u32.u32 d, a, b, c", [0x30001, 0x0202, 0], [0, 0xFFFF0000, 0], [0xFFFFFFFF]),
+        ("dp4a.u32.u32 d, a, b, c", [0x0101, 0x0202, 0], [0, 0xFFFF0000, 0], [0]),
+        ("dp4a.u32.u32 d, a, b, c", [0x0101, 0x0202, 0], [0x010000, 0x010000, 0], [0xFFFFFFFF]),
+        ("dp4a.u32.u32 d, a, b, c", [0, 0, 0], [0, 0, 0x100], [0xFFFFFF00]),
     ],
 )
 def test_undefined_bits_spread_no_further_than_they_must(text, values, masks, wanted):
