@@ -140,7 +140,7 @@ _REFUSALS: dict[str, tuple[Program, str]] = {
         Program(preamble=_registers(("< 32", "dec_max_nreg(40)"))),
         r"setmaxnreg.*32 threads.*partial warpgroup",
     ),
-    "block-k-96": (Program(k=96), r"K\W+96\W+must be (a multiple of|divisible by) 64"),
+    "block-k-96": (Program(k=96), r"K\W+96\W+must be (a multiple of|divisible by)\D+64"),
     "operands-float8": (Program(operand_dtype="float8_e4m3fn"), r"e2m1.*float8_e4m3fn|float8_e4m3fn.*e2m1"),
     "accumulator-float16": (Program(accumulator_dtype="float16"), r"float32.*float16|float16.*float32"),
     "b-in-fragment": (Program(b_scope="fragment"), _NEEDS_SCOPES.format(r"B scope=local\.fragment")),

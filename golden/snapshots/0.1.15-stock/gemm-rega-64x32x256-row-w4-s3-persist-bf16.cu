@@ -1,0 +1,95 @@
+#include <tl_templates/cuda/{instruction/mma_block_scale.h, intrin.h, barrier.h, copy_sm90.h, cuda_fp4.h, reduce.h, scan.h, ldsm.h, threadblock_swizzle.h, debug.h}>
+#ifdef ENABLE_BF16
+#include <tl_templates/cuda/{cuda_bf16_fallbacks.cuh}>
+#endif
+extern "C" __global__ void __launch_bounds__(256, 1) kernel_kernel(__grid_constant__ const CUtensorMap A_desc, __grid_constant__ const CUtensorMap B_desc, bfloat16_t* __restrict__ C, __grid_constant__ const CUtensorMap SA_desc, __grid_constant__ const CUtensorMap SB_desc) {
+  extern __shared__ __align__(1024) uchar buf_dyn_shmem[];
+  void* a = (void*)((char*)buf_dyn_shmem);
+  void* b = (void*)((char*)buf_dyn_shmem + 24576);
+  void* sa = (void*)((char*)buf_dyn_shmem + 36864);
+  void* sb = (void*)((char*)buf_dyn_shmem + 39936);
+  __shared__ __align__(16) uint64_t mbarrier_mem[24];
+  auto mbarrier = (Barrier*)mbarrier_mem;
+  int producer_phase_cnt[1];
+  int consumer_phase_cnt[1];
+  float acc[16];
+  fp4_e2_2_t a_regs_packed[64];
+  if (tl_shuffle_elect<0>()) {
+    prefetch_tma_descriptor(A_desc);
+    prefetch_tma_descriptor(B_desc);
+    prefetch_tma_descriptor(SA_desc);
+    prefetch_tma_descriptor(SB_desc);
+  }
+  if (tl_shuffle_elect<0>()) {
+    repeat 24: mbarrier[{0..23}].init({1, 128 x12});
+  }
+  fence_barrier_init();
+  __syncthreads();
+  producer_phase_cnt[0] = 0;
+  consumer_phase_cnt[0] = 0;
+  for (int w = 0; w < 2; ++w) {
+    __syncthreads();
+    if (w*3 + bid.x < 4) {
+      if (tid.x < 128) {
+        for (int step = 0; step < 7; ++step) {
+          mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 12].wait((((6&((producer_phase_cnt[0]%6)>>31)) + producer_phase_cnt[0]%6)/3)^1);
+          if (tl_shuffle_elect<128>()) {
+            mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3].arrive_and_expect_tx(8192);
+            tma_load(A_desc, mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3], &((fp4_e2_t*)a)[(3&((producer_phase_cnt[0]%3)>>31))*8192 + producer_phase_cnt[0]%3*8192], step*256, (w*3 + bid.x)/2*64);
+          }
+          mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 15].wait((((6&((producer_phase_cnt[0]%6)>>31)) + producer_phase_cnt[0]%6)/3)^1);
+          if (tl_shuffle_elect<128>()) {
+            mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 3].arrive_and_expect_tx(4096);
+            tma_load(B_desc, mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 3], &((fp4_e2_t*)b)[(3&((producer_phase_cnt[0]%3)>>31))*4096 + producer_phase_cnt[0]%3*4096], step*256, (w*3 + bid.x)%2*32);
+          }
+          mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 18].wait((((6&((producer_phase_cnt[0]%6)>>31)) + producer_phase_cnt[0]%6)/3)^1);
+          if (tl_shuffle_elect<128>()) {
+            mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 6].arrive_and_expect_tx(1024);
+            tma_load(SA_desc, mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 6], &((uint*)sa)[(3&((producer_phase_cnt[0]%3)>>31))*256 + producer_phase_cnt[0]%3*256], step*4, (w*3 + bid.x)/2*64);
+          }
+          mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 21].wait((((6&((producer_phase_cnt[0]%6)>>31)) + producer_phase_cnt[0]%6)/3)^1);
+          if (tl_shuffle_elect<128>()) {
+            mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 9].arrive_and_expect_tx(512);
+            tma_load(SB_desc, mbarrier[(3&((producer_phase_cnt[0]%3)>>31)) + producer_phase_cnt[0]%3 + 9], &((uint*)sb)[(3&((producer_phase_cnt[0]%3)>>31))*128 + producer_phase_cnt[0]%3*128], step*4, (w*3 + bid.x)%2*32);
+          }
+          producer_phase_cnt[0] = producer_phase_cnt[0] + 1;
+        }
+      } else {
+        #pragma unroll for (int i = 0; i < 4; ++i) {
+          float broadcast_var = 0.0f;
+          *(float4*)(acc + i*4) = make_float4(broadcast_var, broadcast_var, broadcast_var, broadcast_var);
+        }
+        for (int step = 0; step < 7; ++step) {
+          mbarrier[(3&((consumer_phase_cnt[0]%3)>>31)) + consumer_phase_cnt[0]%3].wait(((6&((consumer_phase_cnt[0]%6)>>31)) + consumer_phase_cnt[0]%6)/3);
+          #pragma unroll for (int i = 0; i < 16; ++i) {
+            *(fp4_e2_8_t*)(a_regs_packed + i*4) = *(fp4_e2_8_t*)((fp4_e2_t*)a + ((3&((consumer_phase_cnt[0]%3)>>31))*8192 + consumer_phase_cnt[0]%3*8192 + (tid.x>>5)*2048 + (i&1)*1024 + ((tid.x&31)>>2)*128 + (i>>1)*16 + (tid.x&3)*4 - 8192));
+          }
+          mbarrier[(3&((consumer_phase_cnt[0]%3)>>31)) + consumer_phase_cnt[0]%3 + 12].arrive();
+          repeat 3: mbarrier[(3&((consumer_phase_cnt[0]%3)>>31)) + consumer_phase_cnt[0]%3 + {3, 6, 9}].wait(((6&((consumer_phase_cnt[0]%6)>>31)) + consumer_phase_cnt[0]%6)/3);
+          {
+            fp4_e2_2_t B_local_packed[32];
+            for (int ki = 0; ki < 4; ++ki) {
+              #pragma unroll for (int i = 0; i < 2; ++i) {
+                ptx_ldmatrix_x4(&((fp4_e2_t*)b)[(3&((consumer_phase_cnt[0]%3)>>31))*4096 + consumer_phase_cnt[0]%3*4096 + i*2048 + ((tid.x&31)>>4)*1024 + (tid.x&7)*128 + ((((tid.x&7)>>2) + (ki>>1))&1)*64 + ((((tid.x&3)>>1) + (ki&1))&1)*32 + ((((tid.x&15)>>3) + (tid.x&1))&1)*16], &B_local_packed[i*16]);
+              }
+              for (int j = 0; j < 2; ++j) {
+                mma<kMxf4nvf4, 4, kUE4M3>(acc + j*8, a_regs_packed + ki*32/2, B_local_packed + j*32/2, acc + j*8, ((uint*)sa)[(3&((consumer_phase_cnt[0]%3)>>31))*256 + consumer_phase_cnt[0]%3*256 + ((tid.x&127)>>5)*64 + (tid.x&1)*32 + ((tid.x&31)>>2)*4 + ki], ((uint*)sb)[(3&((consumer_phase_cnt[0]%3)>>31))*128 + consumer_phase_cnt[0]%3*128 + j*64 + ((tid.x&31)>>2)*4 + ki], 0, 0, 0, 0);
+                mma<kMxf4nvf4, 4, kUE4M3>(acc + (j*8 + 4), a_regs_packed + ki*32/2, B_local_packed + (j*32 + 16)/2, acc + (j*8 + 4), ((uint*)sa)[(3&((consumer_phase_cnt[0]%3)>>31))*256 + consumer_phase_cnt[0]%3*256 + ((tid.x&127)>>5)*64 + (tid.x&1)*32 + ((tid.x&31)>>2)*4 + ki], ((uint*)sb)[(3&((consumer_phase_cnt[0]%3)>>31))*128 + consumer_phase_cnt[0]%3*128 + j*64 + ((tid.x&31)>>2)*4 + ki + 32], 0, 0, 0, 0);
+              }
+            }
+          }
+          repeat 3: mbarrier[(3&((consumer_phase_cnt[0]%3)>>31)) + consumer_phase_cnt[0]%3 + {15, 18, 21}].arrive();
+          consumer_phase_cnt[0] = consumer_phase_cnt[0] + 1;
+        }
+        #pragma unroll for (int i = 0; i < 8; ++i) {
+          bfloat16_t C_local_cast[2];
+          uint1 _;
+          float2 v_ = *(float2*)(acc + i*2);
+          ((__nv_bfloat162*)&_)[0] = __float22bfloat162_rn(((float2*)&v_)[0]);
+          *(uint1*)(C_local_cast) = _;
+          *(uint1*)(C + ((w*3 + bid.x)/2*4096 + (tid.x>>5)*1024 + (i&1)*512 + ((tid.x&31)>>2)*64 + (w*3 + bid.x)%2*32 + (i>>1)*8 + (tid.x&3)*2 - 4096)) = *(uint1*)(C_local_cast);
+        }
+      }
+    }
+  }
+}
