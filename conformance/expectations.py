@@ -36,6 +36,7 @@ class Known:
 
     key: str
     reason: str
+    runner: str = ""  # set if only this runner shows it
 
     @property
     def kind(self) -> Kind:
@@ -53,7 +54,7 @@ def load(version: str, passes: str, path: Path = GOLDEN / "expectations.toml") -
         for fault in document.get("fault", ()):
             for entry in fault["seen"]:
                 if version in entry["tilelang"] and passes in entry["passes"]:
-                    found = tuple(Known(key, fault["reason"]) for key in entry["findings"])
+                    found = tuple(Known(key, fault["reason"], entry.get("runner", "")) for key in entry["findings"])
                     _ = [item.kind for item in found]  # raises on a misspelt kind
                     for case in entry["cases"]:
                         known[case] = known.get(case, ()) + found
@@ -66,6 +67,7 @@ def load(version: str, passes: str, path: Path = GOLDEN / "expectations.toml") -
 
 def apply(result: Result, expected: Sequence[Known]) -> Result:
     """`known` if the findings are exactly those expected. One that no longer occurs is itself a finding."""
+    expected = [entry for entry in expected if entry.runner in ("", result.runner)]
     keys = {entry.key for entry in expected}
     faulty_at_run_time = result.runner == "gpu" and result.built and any(e.kind in _SEEN_BY_RUNNING for e in expected)
     known = [

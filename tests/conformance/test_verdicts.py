@@ -89,6 +89,13 @@ def test_a_known_spill_does_not_excuse_a_mismatch_on_a_gpu():
     assert expectations.apply(result, [Known("spill", "why")]).verdict == Verdict.FAIL
 
 
+def test_a_fault_of_one_runner_is_neither_excused_nor_stale_on_another():
+    known, wrong = [Known("mismatch", "why", runner="gpu")], (Finding(Kind.MISMATCH, "wrong"),)
+    assert expectations.apply(replace(STATIC, runner="gpu", findings=wrong), known).verdict == Verdict.KNOWN
+    assert expectations.apply(replace(STATIC, runner="cpu", findings=wrong), known).verdict == Verdict.FAIL
+    assert expectations.apply(replace(STATIC, runner="cpu"), known).verdict == Verdict.PASS
+
+
 def test_a_misspelt_expectation_is_an_error(tmp_path):
     path = tmp_path / "expectations.toml"
     seen = 'tilelang = ["1"]\npasses = ["stock"]\nfindings = ["rase"]\ncases = ["a"]'
