@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from passes.repairs.tree import Node, constant, nodes, op_name, tirx
+from passes.tree import Node, constant, nodes, op_name, tirx
 
 REGION = "tl.region"
 READ, WRITE = 1, 2

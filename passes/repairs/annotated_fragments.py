@@ -9,7 +9,7 @@ from tilelang import tvm
 
 from passes.repairs.accesses import FRAGMENT, accesses, scope
 from passes.repairs.split import Split, as_run_by, change_pipelines
-from passes.repairs.tree import Node, block_with, replace, statements, tirx
+from passes.tree import Node, block_with, replace, statements, tirx
 
 _LAYOUTS = "layout_map"
 

@@ -5,7 +5,7 @@ from tilelang import tvm
 from passes.errors import Refusal
 from passes.repairs.accesses import REGION
 from passes.repairs.sites import Site, evaluate, find_calls
-from passes.repairs.tree import Node, constant, op_name, tirx
+from passes.tree import Node, constant, op_name, tirx
 
 BLOCK_SCALED_GEMM = "tl.tileop.gemm_blockscaled"
 _M, _N, _K, _SFA, _SFB, _K_START = 5, 6, 7, 13, 14, 15  # operands of the call

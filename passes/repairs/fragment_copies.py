@@ -6,7 +6,7 @@ memory, and gives it private copies of the fragments there, which the consumers 
 
 from passes.repairs.accesses import FRAGMENT, Accesses, accesses, in_scope, shared
 from passes.repairs.steering import change_candidates, iteration_of, loads_tile, pin, unpin_all
-from passes.repairs.tree import Node, flatten, is_attribute, op_name, replace, sequence, tirx
+from passes.tree import Node, flatten, is_attribute, op_name, replace, sequence, tirx
 
 _KEY = "tilegate.fragment_copy"
 

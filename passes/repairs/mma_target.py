@@ -5,7 +5,7 @@ from pathlib import Path
 from tilelang.env import env
 
 from passes.errors import Refusal
-from passes.repairs.tree import Node, is_attribute, op_name, replace, statements, tirx, with_body
+from passes.tree import Node, is_attribute, op_name, replace, statements, tirx, with_body
 
 BLOCK_SCALED_MMA = "tl.ptx_mma_block_scale"
 _HEADER = "tl_templates/cuda/instruction/mma_block_scale.h"

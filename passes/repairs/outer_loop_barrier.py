@@ -6,7 +6,7 @@ they then overwrite what the consumers are still reading.
 
 from passes.repairs.accesses import accesses, scope, shared
 from passes.repairs.split import Split, change_pipelines, role_of
-from passes.repairs.tree import Node, around, call_statement, contains, replace, sequence, statements, tirx
+from passes.tree import Node, around, call_statement, contains, replace, sequence, statements, tirx
 
 
 def meet_before_reload(func: Node, target: Node) -> Node:

@@ -7,7 +7,7 @@ from tilelang import tvm
 
 from passes.repairs.accesses import accesses, shared
 from passes.repairs.split import WAIT, Split, change_pipelines
-from passes.repairs.tree import Node, around, call_statement, contains, replace, sequence, statements, tirx
+from passes.tree import Node, around, call_statement, contains, replace, sequence, statements, tirx
 
 
 def wait_before_use(func: Node, target: Node) -> Node:

@@ -6,7 +6,7 @@ writes to the memory that they read and, in 0.1.15, into any loop or condition a
 
 from passes.repairs.accesses import FRAGMENT, accesses, in_scope
 from passes.repairs.steering import change_candidates, hide, iteration_of, loads_tile, reveal_all
-from passes.repairs.tree import Node, children, contains, flatten, replace, tirx
+from passes.tree import Node, children, contains, flatten, replace, tirx
 
 _KEY = "tilegate.stays_in_place"
 

@@ -5,10 +5,10 @@ A producer that stores data itself gets as many threads as the consumers, and an
 
 from tilelang import tvm
 
-from passes.repairs.register_file import WARP, WARPGROUP, Launch
+from passes.register_file import WARP, WARPGROUP, Launch
 from passes.repairs.register_plan import COPYING_PRODUCER, resident_blocks
 from passes.repairs.split import SCOPE, WAIT, Split, as_run_by, change_pipelines, role_of
-from passes.repairs.tree import (
+from passes.tree import (
     Node,
     block_with,
     constant,

@@ -2,7 +2,7 @@
 
 from passes.repairs.accesses import accesses, scope, shared
 from passes.repairs.split import ARRIVE, ARRIVE_AFTER_CP_ASYNC, Split, change_pipelines
-from passes.repairs.tree import Node, call_statement, flatten, op_name, replace, rewrite, sequence, statements, tirx
+from passes.tree import Node, call_statement, flatten, op_name, replace, rewrite, sequence, statements, tirx
 
 _COUNT_CP_ASYNC = "tirx.ptx_cp_async_barrier"
 

@@ -1,11 +1,11 @@
 """Correct or refuse a `setmaxnreg` plan that cannot be met. A request for too many registers waits for ever."""
 
 from passes.errors import Refusal
-from passes.repairs.register_file import FEWEST, STEP, WARPGROUP, Launch
+from passes.register_file import FEWEST, STEP, WARPGROUP, Launch
 from passes.repairs.register_plan import SET_REGISTERS, resident_blocks
 from passes.repairs.sites import Site, find_calls
 from passes.repairs.split import Split, change_splits
-from passes.repairs.tree import Node, call_statement, flatten, op_name, replace, sequence, statements, tirx
+from passes.tree import Node, call_statement, flatten, op_name, replace, sequence, statements, tirx
 
 _LARGEST = 256
 

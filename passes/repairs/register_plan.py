@@ -5,10 +5,10 @@ TileLang asks for a fixed 24 and 240, and for nothing if the producer stores any
 
 from tilelang import tvm
 
+from passes.register_file import FEWEST, Launch
 from passes.repairs.mma_target import BLOCK_SCALED_MMA
-from passes.repairs.register_file import FEWEST, Launch
 from passes.repairs.split import SCOPE, Split, as_run_by, change_splits
-from passes.repairs.tree import (
+from passes.tree import (
     Node,
     call_statement,
     children,

@@ -3,7 +3,7 @@
 from math import prod
 
 from passes.errors import Refusal
-from passes.repairs.tree import Node, constant, statements, tirx
+from passes.tree import Node, constant, statements, tirx
 
 LIMIT = 101_376
 _STATIC_ALIGNMENT = 16

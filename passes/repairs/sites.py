@@ -7,7 +7,7 @@ from math import prod
 
 from tilelang import tvm
 
-from passes.repairs.tree import Node, children, constant, flatten, is_attribute, nodes, op_name, statements, tirx
+from passes.tree import Node, children, constant, flatten, is_attribute, nodes, op_name, statements, tirx
 
 _AXES = ("threadIdx.z", "threadIdx.y", "threadIdx.x")
 _FIRST_ITERATIONS = 8

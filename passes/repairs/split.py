@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tilelang import tvm
 
-from passes.repairs.tree import (
+from passes.tree import (
     Node,
     constant,
     flatten,

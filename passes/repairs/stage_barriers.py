@@ -6,7 +6,7 @@ between the same two waits. An early release stays where the barrier guards noth
 
 from passes.repairs.accesses import accesses, shared
 from passes.repairs.split import ARRIVE, ARRIVE_AFTER_CP_ASYNC, WAIT, Split, change_pipelines
-from passes.repairs.tree import Node, flatten, replace, sequence
+from passes.tree import Node, flatten, replace, sequence
 
 
 def cover_accesses(func: Node, target: Node) -> Node:

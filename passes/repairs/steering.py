@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from passes.repairs.accesses import FRAGMENT, accesses, in_scope, shared
 from passes.repairs.split import WAIT, Split, change_pipelines, is_thread_launch
-from passes.repairs.tree import (
+from passes.tree import (
     Node,
     constant,
     flatten,

@@ -10,7 +10,7 @@ from tilelang import tvm
 from passes.repairs.accesses import REGION, accesses
 from passes.repairs.sites import variables
 from passes.repairs.steering import change_candidates, hide, iteration_of, loads_tile, pin, reveal_all, unpin_all
-from passes.repairs.tree import Node, flatten, nodes, op_name, replace, sequence, statements, tirx
+from passes.tree import Node, flatten, nodes, op_name, replace, sequence, statements, tirx
 
 _RELOADED = "tilegate.reloaded_tile"
 _CARRIED = "tilegate.carried_tile"

@@ -8,7 +8,7 @@ from math import gcd, prod
 
 from passes.repairs.accesses import REGION, accesses, in_scope
 from passes.repairs.sites import Site, find_sites
-from passes.repairs.tree import Node, constant, op_name, replace, statements, tirx, with_body
+from passes.tree import Node, constant, op_name, replace, statements, tirx, with_body
 
 _WIDTH = "coalesced_width"
 _OWN_CHOICES = (_WIDTH, "parallel_loop_layout")

@@ -5,13 +5,13 @@ from math import prod
 
 from tilelang import tvm
 
+from passes import tree
 from passes.emitter import nodes
 from passes.emitter.nodes import Buffer, Expr, Stmt, tirx
 from passes.emitter.tile import ATOM_K
-from passes.repairs import tree
-from passes.repairs.tree import op_name, statements
 from passes.rewrites.copies import StagingCopy
 from passes.rewrites.sites import GEMM, REGION, Function, Touches, replace, sites
+from passes.tree import op_name, statements
 
 _HEADER = ("condition", "min", "extent")
 

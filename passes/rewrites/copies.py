@@ -6,9 +6,9 @@ from typing import Any
 
 from tilelang import tvm
 
+from passes import tree
 from passes.emitter import nodes
 from passes.emitter.nodes import Buffer, Expr, Region, tirx
-from passes.repairs import tree
 from passes.rewrites.sites import COPY, FILL, Site
 
 

@@ -6,10 +6,10 @@ release its stage accordingly.
 
 from typing import Any
 
+from passes import tree
 from passes.emitter import marks, nodes
 from passes.emitter.nodes import FP4, Stmt, tirx
-from passes.repairs import shared_limit, tree
-from passes.repairs.tree import op_name
+from passes.repairs import shared_limit
 from passes.rewrites.buffers import bits, can_swizzle, is_annotated, is_opaque, reallocated
 from passes.rewrites.copies import StagingCopy
 from passes.rewrites.pressure import spare_registers
@@ -26,6 +26,7 @@ from passes.rewrites.sites import (
     replace,
     sites,
 )
+from passes.tree import op_name
 
 _SYNCHRONOUS = (COPY, GEMM, "tl.tileop.gemm", FILL, "tl.tileop.reduce", REGION)
 _READS_STATE = 2

@@ -10,11 +10,10 @@ from typing import Any
 
 from tilelang import tvm
 
+from passes import tree
 from passes.emitter import marks, nodes
 from passes.emitter.nodes import Expr, Stmt, tirx
 from passes.emitter.tile import WARP
-from passes.repairs import tree
-from passes.repairs.tree import children, flatten, is_attribute, statements
 from passes.rewrites.buffers import bits
 from passes.rewrites.pressure import spare_registers
 from passes.rewrites.sites import (
@@ -25,6 +24,7 @@ from passes.rewrites.sites import (
     gemms,
     replace,
 )
+from passes.tree import children, flatten, is_attribute, statements
 
 COPY_REGISTERS = 40
 """The least that is set aside for the addresses and values of one step's copies."""

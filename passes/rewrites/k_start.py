@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any
 
+from passes import tree
 from passes.emitter import nodes
 from passes.emitter.nodes import Expr, Region, tirx
 from passes.emitter.storage import ScaleStorage
 from passes.emitter.tile import ATOM_K
 from passes.errors import Refusal
-from passes.repairs import tree
-from passes.repairs.tree import op_name
 from passes.rewrites.sites import (
     Function,
     Site,
@@ -18,6 +17,7 @@ from passes.rewrites.sites import (
     gemms,
     replace,
 )
+from passes.tree import op_name
 
 _TRIALS = 4096
 _EARLY_EXITS = ("tl.loop_break", "tirx.break_loop", "tirx.continue_loop", "tirx.thread_return", "tirx.ret")

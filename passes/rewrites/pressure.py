@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from passes import tree
 from passes.emitter import nodes, packages
 from passes.emitter.nodes import tirx
 from passes.emitter.tile import WARP, Tile
-from passes.repairs import tree
-from passes.repairs.register_file import WARPGROUP, Launch
+from passes.register_file import WARPGROUP, Launch
 from passes.rewrites.buffers import bits
 from passes.rewrites.packed_scales import sole_use
 from passes.rewrites.sites import (

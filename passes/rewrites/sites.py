@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 from tilelang import tvm
 
+from passes import tree
 from passes.emitter.nodes import Buffer, Expr, Region, Stmt, tirx
-from passes.repairs import tree
-from passes.repairs.tree import children, op_name
+from passes.tree import children, op_name
 
 Function: TypeAlias = Any
 

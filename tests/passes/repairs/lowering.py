@@ -10,7 +10,7 @@ from tilelang import tvm
 import passes
 from passes.repairs.accesses import accesses
 from passes.repairs.split import ARRIVE, ARRIVE_AFTER_CP_ASYNC, WAIT, find_split, is_thread_launch
-from passes.repairs.tree import children, op_name, statements
+from passes.tree import children, op_name, statements
 
 _numbers = count()
 

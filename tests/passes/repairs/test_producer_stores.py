@@ -1,7 +1,7 @@
 import re
 
 from passes.repairs.producer_stores import gather_before_leader
-from passes.repairs.tree import op_name, replace, sequence, statements, with_body
+from passes.tree import op_name, replace, sequence, statements, with_body
 from tests.passes.repairs.lowering import after_split, lower, roles
 from tests.passes.repairs.programs import LOAD_TILES, SHARED_A, STORE_SCALES, gemm, pipelined, program
 

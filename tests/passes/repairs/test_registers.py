@@ -3,7 +3,7 @@ import re
 import pytest
 
 from passes import Refusal
-from passes.repairs.register_file import Launch
+from passes.register_file import Launch
 from tests.passes.repairs.lowering import is_left_alone, lower
 from tests.passes.repairs.programs import (
     LOAD_TILES,
