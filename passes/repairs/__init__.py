@@ -46,6 +46,12 @@ REPAIRS = (
         ops=_BARRIER_OPS,
     ),
     Pass(
+        "release-fence",
+        "Finish the loads that fill a fragment before their stage is released to TMA",
+        steps=(after(_SPLIT, "passes.repairs.release_fence:fence_releases"),),
+        ops=(*_BARRIER_OPS, "tl.fence_proxy_async"),
+    ),
+    Pass(
         "preload-waits",
         "Wait for a tile loaded before the pipelined loop wherever it may be used first",
         steps=(after(_SPLIT, "passes.repairs.preload_waits:wait_before_use"),),

@@ -62,11 +62,19 @@ def _events(stmt, split):
             return
     if op_name(stmt) == "tirx.tvm_storage_sync":
         yield "sync"
+    elif op_name(stmt) == "tl.fence_proxy_async":
+        yield "fence"
     elif children(stmt):
         for child in children(stmt):
             yield from _events(child, split)
     elif not isinstance(stmt, tvm.tirx.AllocBuffer):
         yield from (pointer.name for pointer in accesses(stmt).writes if "phase_cnt" not in pointer.name)
+
+
+def loop_of_consumer(source, only):
+    events = roles(after_split(source, only))[1]
+    barriers = [n for n, event in enumerate(events) if " " in event]
+    return events[barriers[0] : barriers[-1] + 1]
 
 
 def is_left_alone(source, *names):

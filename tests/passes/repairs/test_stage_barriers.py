@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.passes.repairs.lowering import after_split, is_left_alone, roles
+from tests.passes.repairs.lowering import is_left_alone, loop_of_consumer
 from tests.passes.repairs.programs import (
     GEMM_FROM_REGISTERS,
     LOAD_SCALES,
@@ -19,12 +19,6 @@ from tests.passes.repairs.programs import (
 )
 
 PASS = "stage-barriers"
-
-
-def loop_of_consumer(source, only):
-    events = roles(after_split(source, only))[1]
-    barriers = [n for n, event in enumerate(events) if " " in event]
-    return events[barriers[0] : barriers[-1] + 1]
 
 
 @pytest.mark.parametrize(
