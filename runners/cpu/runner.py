@@ -18,6 +18,7 @@ from runners.cpu.program.decoder import Frame
 from runners.cpu.program.linker import Linker
 from runners.cpu.report import Fault, Report
 from runners.cpu.sanitiser.launch import Sanitiser, WrittenAfterAll
+from runners.cpu.sanitiser.refills import Refills
 from runners.cpu.sanitiser.undefined import Undefined
 from runners.cpu.values import Array
 from runners.cpu.wave import AUTHOR_BLOCK, AUTHOR_LAUNCH, Context, unflatten
@@ -112,9 +113,8 @@ class _Run:
         program, sanitiser = assemble(linker), None
         if self.sanitise:
             written = self.lessons.written.setdefault(number, set())
-            sanitiser = Sanitiser(
-                program.features, self.bundle.cuda, self._barrier_lines(entry), self.undefined, written
-            )
+            lines, refills = self._barrier_lines(entry), Refills(module.functions.values())
+            sanitiser = Sanitiser(program.features, self.bundle.cuda, lines, self.undefined, written, refills)
             self.sanitisers.append(sanitiser)
         context = Context(
             self.bundle, number, launch, layout, SharedNames(launch, layout), memory, self.report, sanitiser

@@ -56,3 +56,12 @@ def successors(function: Function, index: int) -> list[int]:
     """`targets`, and the next instruction if a guard may skip this one."""
     found = targets(function, index)
     return [*found, index + 1] if function.instructions[index].guard and index + 1 not in found else found
+
+
+def predecessors(function: Function) -> dict[int, list[int]]:
+    """The inverse of `successors`."""
+    found: dict[int, list[int]] = {}
+    for index in range(len(function.instructions)):
+        for following in successors(function, index):
+            found.setdefault(following, []).append(index)
+    return found

@@ -13,6 +13,7 @@ from runners.cpu.sanitiser.flags import Flags, Published
 from runners.cpu.sanitiser.lifetimes import Lifetimes
 from runners.cpu.sanitiser.phases import Waits
 from runners.cpu.sanitiser.races import Races
+from runners.cpu.sanitiser.refills import Refills
 from runners.cpu.sanitiser.shadow import Shadow, Touch
 from runners.cpu.sanitiser.undefined import Undefined
 from runners.cpu.values import Array, Tainted, Value, bits_of, undefined_of
@@ -36,9 +37,15 @@ class Sanitiser:
     """Reads of a global buffer are recorded only if it is in `written`, or once it has been written."""
 
     def __init__(
-        self, features: set[str], cuda: str, barrier_lines: list[int], undefined: Undefined, written: set[str]
+        self,
+        features: set[str],
+        cuda: str,
+        barrier_lines: list[int],
+        undefined: Undefined,
+        written: set[str],
+        refills: Refills,
     ) -> None:
-        self.features, self.undefined, self._written = features, undefined, written
+        self.features, self.undefined, self._written, self._refills = features, undefined, written, refills
         self.events = Events()
         self.columns: dict[Hashable, int] = {}
         self.races = Races(self, barrier_lines)
@@ -65,7 +72,7 @@ class Sanitiser:
 
     def shadow(self, region: Region) -> Shadow:
         if region not in self._shadows:
-            self._shadows[region] = Shadow(region, self.races.conflict)
+            self._shadows[region] = Shadow(region, self.races.conflict, self._refills.check)
         return self._shadows[region]
 
     def read(self, group: "Group", access: Access, place: Place, rows: Array) -> Value:

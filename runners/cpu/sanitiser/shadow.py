@@ -78,10 +78,18 @@ class Log:
 
 
 class Shadow:
-    """`conflict(touch, earlier, rule)` is told of accesses that race with the stamps in `earlier`."""
+    """`conflict(touch, earlier, rule)` is told of accesses that race with the stamps in `earlier`.
 
-    def __init__(self, region: Region, conflict: Callable[["Shadow", Touch, Array, str], None]) -> None:
-        self.region, self._conflict = region, conflict
+    `refill(touch, earlier)` is told of bulk copies into shared memory, with the reads whose data they replace.
+    """
+
+    def __init__(
+        self,
+        region: Region,
+        conflict: Callable[["Shadow", Touch, Array, str], None],
+        refill: Callable[["Shadow", Touch, Array], None],
+    ) -> None:
+        self.region, self._conflict, self._refill = region, conflict, refill
         self.is_global = region.space != "shared"
         self.writes = Cells(len(region.data))
         self._reads, self._strong_reads, self._atomics = Log(), Log(), Log()
@@ -187,6 +195,8 @@ class Shadow:
             racing = touch.order.unordered(earlier, touch.threads[later], self.is_global)
             if len(racing):
                 self._conflict(self, touch.only(later[racing]), earlier[racing], rule)
+        if touch.mode is Mode.BULK_WRITE and log is self._reads and not self.is_global:
+            self._refill(self, touch.only(candidates[0]), earlier)
         if forget:
             log.forget(touch.cells, positions == 0)
 
