@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from conformance.build.unit import KERNEL
 from runners.bundle import SharedBuffer
 
-_DEFINITION = re.compile(r'extern "C" __global__ void (?:__\w+__\([^)]*\) )*(\w+)\(.*\{$')
 _VIEW = re.compile(r"\s*void\* (\w+) = \(\(void\*\)\(\(char\*\)(\w+) \+ (\d+)\)\);")
 _ARRAY = re.compile(r"\s*(extern )?__shared__ .*?(\w+)\[\d*\];")
 _BARRIERS = re.compile(r"\s*auto (\w+) = reinterpret_cast<\w+\*>\((\w+)\);")
@@ -19,7 +19,7 @@ def shared_buffers(cuda: str, ptx: str, entry: str, sizes: Mapping[str, tuple[st
     uses: dict[str, list[int]] = {}
     inside = False
     for number, line in enumerate(cuda.split("\n"), 1):
-        if definition := _DEFINITION.match(line):
+        if (definition := KERNEL.match(line)) and line.endswith("{"):
             inside = definition[1] == entry
         elif not inside:
             continue

@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_KERNEL = re.compile(r'^extern "C" __global__ void (?:__\w+__\([^)]*\) )*(\w+)\(', re.MULTILINE)
-_DYNAMIC_SHARED = re.compile(r"extern __shared__[^;]*;")
+KERNEL = re.compile(r'^extern "C" __global__ void (?:__\w+__\([^)]*\) )*(\w+)\(', re.MULTILINE)
+_DYNAMIC_SHARED = re.compile(r"extern __shared__[^;]*?(\w+)\[\];")
 _LINE_DIRECTIVE = re.compile(r"^[ \t]*#line\b.*$", re.MULTILINE)
 _FILE = "tilegate_kernel.cu"
 _LOC = re.compile(r"\s*\.loc\s+(\d+ \d+ \d+)(?:.*inlined_at (\d+ \d+ \d+))?")
@@ -24,17 +24,19 @@ class Ptx:
 
 
 def _body_start(cuda: str) -> int:
-    first = _KERNEL.search(cuda)
+    first = KERNEL.search(cuda)
     return first.start() if first else len(cuda)
 
 
-def compatibility(cuda: str) -> tuple[str, ...]:
-    """Kernels may share a unit if this is equal: the text before them, and the declarations that would merge."""
-    return cuda[: _body_start(cuda)], *sorted(set(_DYNAMIC_SHARED.findall(cuda)))
+def compatibility(cuda: str) -> str:
+    """Kernels may share a unit if this is equal: the text before them."""
+    return cuda[: _body_start(cuda)]
 
 
 def _renames(cuda: str, index: int) -> dict[str, str]:
-    return {name: f"tg{index}x_{name}" for name in _KERNEL.findall(cuda)}
+    """Dynamic shared memory gets a name too, or the addresses that one kernel takes in it change the next one's code."""
+    body = cuda[_body_start(cuda) :]
+    return {name: f"tg{index}x_{name}" for name in (*KERNEL.findall(body), *_DYNAMIC_SHARED.findall(body))}
 
 
 def join(sources: Sequence[str]) -> str:

@@ -50,3 +50,12 @@ def test_shared_buffers_have_their_symbol_and_lines(batch):
 
 def test_kernels_with_other_headers_never_share_a_unit():
     assert nvcc.batch_key(Lowered(cuda=KERNEL)) != nvcc.batch_key(Lowered(cuda="#include <cuda.h>\n" + KERNEL))
+
+
+def test_each_kernel_keeps_its_own_dynamic_shared_memory():
+    dynamic = KERNEL.replace("__shared__ __align__(16) int tile[32]", "extern __shared__ __align__(ALIGN) int tile[]")
+    kernels = [Lowered(cuda=dynamic.replace("VALUE", "7").replace("ALIGN", align)) for align in ("16", "1024")]
+    assert nvcc.batch_key(kernels[0]) == nvcc.batch_key(kernels[1])
+    with Children() as children:
+        modules = [ptx.read(result.ptx) for result in nvcc.compile_batch(kernels, "", children)]
+    assert [[(v.name, v.align) for v in module.variables] for module in modules] == [[("tile", 16)], [("tile", 1024)]]
