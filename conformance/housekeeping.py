@@ -12,7 +12,8 @@ from conformance import cache
 from conformance.errors import UsageError
 
 DEFAULT_LIMIT_MB = 5000
-_SECTIONS = ("entries", "subjects", "logs", "tilelang")
+# TILEGATE_CACHE may name a folder that holds other things too, such as a checkout or the user's own logs.
+_ENTRIES, _SUBJECTS, _LOGS = "entries/*", "subjects/v[0-9]", f"logs/build-{'[0-9a-f]' * 32}.log"
 _IN_USE_SECONDS = 3 * 3600  # a subject used this recently may be serving another run
 
 
@@ -53,18 +54,28 @@ def trim() -> None:
 
 
 def clear() -> None:
-    for section in _SECTIONS:
-        try:
-            shutil.rmtree(cache.root() / section)
-        except FileNotFoundError:
-            continue
-        except OSError as error:
-            raise UsageError(f"cannot clear {cache.root() / section}: {error}") from error
+    for pattern in (_ENTRIES, _SUBJECTS, _LOGS):
+        for path in list(cache.root().glob(pattern)):
+            try:
+                _remove(path)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                raise UsageError(f"cannot clear {path}: {error}") from error
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.suffix == ".log":
+        path.unlink()
+    with contextlib.suppress(OSError):  # unless it is empty now
+        path.parent.rmdir()
 
 
 def _items() -> list[_Item]:
     items = []
-    for pattern in ("entries/*/[!.]*", "logs/*.log", "subjects/*/[!.]*"):
+    for pattern in (f"{_ENTRIES}/[!.]*", _LOGS, f"{_SUBJECTS}/[!.]*"):
         for path in cache.root().glob(pattern):
             with contextlib.suppress(OSError):  # another run may be trimming too
                 status = (path / "seal" if path.is_dir() else path).stat()

@@ -10,11 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from conformance import cache
 from conformance.build.lowered import Lowered, Request
 from conformance.build.toolchain import toolchain
 from conformance.errors import BrokenSubject, UsageError
 from conformance.processes import Children
+from conformance.subjects import store
 from conformance.subjects.subject import Subject
 from runners.findings import Finding, Kind
 from runners.plain import from_plain, to_plain
@@ -37,7 +37,7 @@ def worker_environment() -> dict[str, str]:
     return kept | {
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "CUDA_HOME": str(toolchain().home),
-        "TILELANG_CACHE_DIR": str(cache.root() / "tilelang"),
+        "TILELANG_CACHE_DIR": str(store.home() / ".tilelang"),
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }

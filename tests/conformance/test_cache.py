@@ -36,6 +36,18 @@ def test_the_cap_drops_the_least_recently_used(tmp_path, monkeypatch):
     assert [key for key in "abc" if cache.load_bytes("section", key)] == ["a", "c"]
 
 
+@pytest.mark.parametrize("remove", [housekeeping.clear, housekeeping.trim])
+def test_the_users_files_in_the_same_folder_are_spared(tmp_path, monkeypatch, remove):
+    mine = [tmp_path / name for name in ("tilelang/setup.py", "logs/train.log", "subjects/maths/notes", "entries/a")]
+    for path in [*mine, tmp_path / f"logs/build-{cache.digest()}.log"]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("text")
+    cache.store_bytes("section", "key", b"content")
+    monkeypatch.setenv("TILEGATE_CACHE_MB", "0")
+    remove()
+    assert {path for path in tmp_path.rglob("*") if path.is_file()} == set(mine)
+
+
 def test_a_cap_that_is_no_number_is_an_error(monkeypatch):
     monkeypatch.setenv("TILEGATE_CACHE_MB", "lots")
     with pytest.raises(UsageError, match="TILEGATE_CACHE_MB"):
