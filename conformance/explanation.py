@@ -27,8 +27,7 @@ def explain(case: Case, settings: Settings, base: Settings | None = None, full: 
     if result.error:
         raise UsageError(result.error)
     cuda = builds[case.id].cuda
-    title = f"TileLang {settings.subject.version}, {settings.passes} passes"
-    sections = {"Findings": plain_results([result], Presentation(title, lambda _: cuda))}
+    sections = {"Findings": plain_results([result], Presentation(settings.title, lambda _: cuda))}
     known = () if case.path else expectations.load(settings.subject.version, settings.passes).get(case.id, ())
     if known:
         sections["Known"] = "\n".join(f"{entry.key}: {entry.reason}" for entry in known)

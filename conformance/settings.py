@@ -30,3 +30,7 @@ class Settings:
     strict: bool = True  # quality findings fail
     jobs: int = field(default_factory=default_jobs)
     timeout: float = 180.0  # seconds that one lowering may take; a third of that in CPU time
+
+    @property
+    def title(self) -> str:
+        return f"TileLang {self.subject.version}, {self.passes} passes"

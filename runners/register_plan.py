@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from runners.bundle import Dim3
 from runners.cpu import alu
 from runners.ptx import Function, Instruction, Number
-from runners.ptx.flow import names, sources, successors, targets, written
+from runners.ptx.flow import names, predecessors, sources, targets, written
 
 _MOST_STEPS = 200_000
 _MOST_CHOICES = 8
@@ -196,10 +196,7 @@ class _Walk:
 
 def _requests_ahead(function: Function) -> list[frozenset[int]]:
     """For each instruction and for the function's end, the `setmaxnreg` instructions that can be reached from it."""
-    before: list[list[int]] = [[] for _ in range(len(function.instructions) + 1)]
-    for index in range(len(function.instructions)):
-        for successor in successors(function, index):
-            before[successor].append(index)
+    before = predecessors(function)
     ahead: list[frozenset[int]] = [frozenset()] * len(before)
     for request, instruction in enumerate(function.instructions):
         pending = [request] if instruction.opcode == "setmaxnreg" else []

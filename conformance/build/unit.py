@@ -34,7 +34,7 @@ def compatibility(cuda: str) -> str:
 
 
 def _renames(cuda: str, index: int) -> dict[str, str]:
-    """Dynamic shared memory gets a name too, or the addresses that one kernel takes in it change the next one's code."""
+    """Dynamic shared memory too, or the addresses that one kernel takes in it change the code of the next."""
     body = cuda[_body_start(cuda) :]
     return {name: f"tg{index}x_{name}" for name in (*KERNEL.findall(body), *_DYNAMIC_SHARED.findall(body))}
 

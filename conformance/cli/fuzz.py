@@ -56,7 +56,7 @@ def fuzz(
         for group in sorted(groups.values(), key=lambda group: -len(group.names)):
             _report(group, out, settings)
         failed = len({name for group in groups.values() for name in group.names})
-        print(f"{len(results)} programs, {failed} with a fault; {output.title(settings)}; run on the CPU")
+        print(f"{len(results)} programs, {failed} with a fault; {settings.title}; run on the CPU")
     raise typer.Exit(exit_status(results))
 
 

@@ -15,10 +15,6 @@ from conformance.result import Result, write_results
 from conformance.settings import Runner, Settings
 
 
-def title(settings: Settings) -> str:
-    return f"TileLang {settings.subject.version}, {settings.passes} passes"
-
-
 def explain_command(case: Case, settings: Settings) -> str:
     name = f"{case.path}:{case.kernel_name}".removesuffix(":kernel") if case.path else case.id
     words = ["tilegate", "explain", name, "--passes", str(settings.passes)]
@@ -35,7 +31,7 @@ def show(
         for case, result in zip(cases, results, strict=True)
         if not result.error
     }
-    heading = compilers(results, title(settings))
+    heading = compilers(results, settings.title)
     how = Presentation(
         heading, lambda name: builds[name].cuda, lambda name: commands.get(name, ""), settings.strict, verbose
     )

@@ -42,5 +42,5 @@ def run(
     if not patterns:
         print(LEFT_OUT)
     if not Store.of(settings).exists and not all(map(is_peer, cases)):
-        print(f"There are no snapshots for {output.title(settings)}, so none were compared; all other checks ran.")
+        print(f"There are no snapshots for {settings.title}, so none were compared; all other checks ran.")
     raise typer.Exit(exit_status(results))

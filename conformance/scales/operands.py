@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from conformance.arrays import is_tensor
 from conformance.errors import UsageError
 
 
@@ -26,7 +27,7 @@ ArrayOrTensor = TypeVar("ArrayOrTensor", bound=_Shaped)
 
 def as_array(name: str, value: Any, rank: int, dtypes: Sequence[str]) -> NDArray[Any]:
     """`value` in NumPy, with the dtype of the same name, or uint8 for torch's packed FP4."""
-    if not isinstance(value, np.ndarray) and not _is_tensor(value):
+    if not isinstance(value, np.ndarray) and not is_tensor(value):
         raise ScaleError(f"{name} must be a NumPy array or a torch tensor, not {type(value).__name__}")
     if value.ndim != rank:
         raise ScaleError(f"{name} must have rank {rank}, but has shape {tuple(value.shape)}")
@@ -43,7 +44,7 @@ def as_array(name: str, value: Any, rank: int, dtypes: Sequence[str]) -> NDArray
 def like(given: ArrayOrTensor, result: NDArray[Any]) -> ArrayOrTensor:
     """A contiguous copy of `result`: a tensor on the device of `given`, if that is one."""
     result = np.array(result, order="C")
-    if not _is_tensor(given):
+    if not is_tensor(given):
         return cast(ArrayOrTensor, result)
     torch = sys.modules["torch"]
     tensor = torch.from_numpy(result.view(_holder(result.itemsize))).view(getattr(torch, result.dtype.name))
@@ -54,11 +55,6 @@ def check_size(name: str, value: object, multiple: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) <= 0 or int(value) % multiple:
         wanted = "a positive integer" if multiple == 1 else f"a positive multiple of {multiple}"
         raise ScaleError(f"{name} must be {wanted}, not {value!r}")
-
-
-def _is_tensor(value: object) -> bool:
-    # Whoever holds a tensor has imported torch already.
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
 def _holder(itemsize: int) -> str:

@@ -58,10 +58,10 @@ def successors(function: Function, index: int) -> list[int]:
     return [*found, index + 1] if function.instructions[index].guard and index + 1 not in found else found
 
 
-def predecessors(function: Function) -> dict[int, list[int]]:
-    """The inverse of `successors`."""
-    found: dict[int, list[int]] = {}
+def predecessors(function: Function) -> list[list[int]]:
+    """The inverse of `successors`, for each instruction and for the function's end."""
+    found: list[list[int]] = [[] for _ in range(len(function.instructions) + 1)]
     for index in range(len(function.instructions)):
         for following in successors(function, index):
-            found.setdefault(following, []).append(index)
+            found[following].append(index)
     return found

@@ -51,7 +51,7 @@ def loads_in_flight(function: Function) -> dict[Instruction, set[Instruction]]:
     """For each arrival that has some, the loads before it whose values nothing has waited for yet."""
     instructions = function.instructions
     arrivals = [index for index, each in enumerate(instructions) if each.form.startswith("mbarrier.arrive")]
-    before = flow.predecessors(function) if arrivals else {}
+    before = flow.predecessors(function) if arrivals else []
     found: dict[Instruction, set[Instruction]] = {}
     for arrival in arrivals:
         pending: list[tuple[int, frozenset[str]]] = [(arrival, frozenset())]
@@ -68,8 +68,8 @@ def loads_in_flight(function: Function) -> dict[Instruction, set[Instruction]]:
                 found.setdefault(instructions[arrival], set()).add(instruction)
             if instruction.opcode != "mov" or needed:  # ptxas removes moves, so they wait for nothing
                 used = used.union(flow.names(flow.sources(instruction)))
-            pending += [(earlier, used) for earlier in before.get(index, ()) if earlier not in seen]
-            seen.update(before.get(index, ()))
+            pending += [(earlier, used) for earlier in before[index] if earlier not in seen]
+            seen.update(before[index])
     return found
 
 
