@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def fuzz(
     seed: Annotated[int, typer.Option(help="The same seed draws the same programs.")] = 0,
-    minutes: Annotated[float, typer.Option(min=0, help="How long to draw. Shrinking comes on top.")] = 5,
+    minutes: Annotated[float, typer.Option(min=0, help="How long to draw. Shrinking may take as long again.")] = 5,
     count: Annotated[int | None, typer.Option(min=1, help="Stop after this many programs.")] = None,
     passes: options.PassesOption = Passes.STOCK,
     tilelang: options.TileLangOption = None,
@@ -31,6 +31,7 @@ def fuzz(
     from conformance.cli import output
     from conformance.fuzz import hunt
     from conformance.fuzz.programs import Program
+    from conformance.fuzz.shrink import shrink_examples
     from conformance.fuzz.source import case_of
     from conformance.result import Result, exit_status
     from conformance.suite import judge_all
@@ -49,8 +50,8 @@ def fuzz(
             results += judged
             hunt.add_failures(groups, programs, judged)
             print(f"{len(results)} programs, {len(groups)} causes", file=sys.stderr, flush=True)
-        if shrink:
-            hunt.shrink(list(groups.values()), judge)
+        if shrink and not shrink_examples(list(groups.values()), judge, max(minutes, 1) * 60):
+            print("Time ran out while shrinking; a larger --minutes gives smaller files.", file=sys.stderr)
     finally:  # an interrupted hunt keeps what it found
         output.save(results, settings, json, None)
         for group in sorted(groups.values(), key=lambda group: -len(group.names)):

@@ -1,7 +1,7 @@
 """The programs that the fuzzer draws: the matrix's axes with far more values, and some of their own."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from conformance.cases.gemm.axes import AXES, SPACE
@@ -20,7 +20,8 @@ KNOBS: dict[str, dict[Any, float]] = {
     "block_n": {8: 0.5, 16: 2, 24: 1, 32: 3, 40: 1, 48: 1, 56: 0.5, 64: 3, 72: 0.5, 96: 1, 128: 1, 160: 0.2},
     "block_k": {64: 3, 128: 4, 192: 2, 256: 2, 320: 0.4, 384: 0.3, 512: 0.3},
     "warps": {1: 2, 2: 3, 3: 2, 4: 4, 5: 1, 6: 2, 7: 1, 8: 2, 9: 1, 10: 1, 12: 1},
-    "stages": {0: 1, 1: 2, 2: 4, 3: 2, 4: 1},
+    "stages": {0: 0.7, 1: 2, 2: 4, 3: 2, 4: 1},
+    "specialise": {True: 8, False: 1},  # most faults lie in the split, and other programs are slow to lower
     "tail": {"none": 8, "m": 1, "n": 1, "k": 1, "mnk": 1},
     "steps": {1: 0.5, 2: 1, 3: 2, 4: 2, 5: 3, 6: 1, 7: 2, 9: 1},
     "tiles_m": {1: 3, 2: 2, 3: 0.5},
@@ -28,7 +29,7 @@ KNOBS: dict[str, dict[Any, float]] = {
     "b_staging": {"same": 3, "copy": 1, "parallel": 1, "relay": 1},  # of B's scales
     "order": {"operands first": 3, "scales first": 1},
     "slices": {"whole": 4, "atoms": 1},  # a call for each K atom, on slices of the tiles
-    "second": {"none": 5, "same loop": 1, "own loop": 1},  # a second GEMM that shares A's buffers, or all of them
+    "second": {"none": 8, "same loop": 1, "own loop": 1},  # a second GEMM that shares A's buffers, or all of them
     "epilogue": {"none": 4, "relu": 1, "bias": 1, "gain": 1, "residual": 1},
 }
 
@@ -79,11 +80,7 @@ def draw(seed: int, index: int) -> Program:
             return program
 
 
-def simplifications(program: Program) -> Iterator[dict[str, Any]]:
-    """Legal changes that each make one thing simpler: a knob's simplest value, and one halfway to it."""
-    for knob, odds in KNOBS.items():
-        simpler = list(odds)[: list(odds).index(program[knob])]
-        legal = [value for value in simpler if is_legal({**program, knob: value})]
-        halfway = legal[len(legal) // 2 :][:1] if isinstance(program[knob], int) else []
-        for value in dict.fromkeys(legal[:1] + halfway):
-            yield {knob: value}
+def simpler_values(program: Program, knob: str) -> list[Any]:
+    """The knob's legal values that are simpler than its own, simplest first."""
+    values = list(KNOBS[knob])
+    return [value for value in values[: values.index(program[knob])] if is_legal({**program, knob: value})]

@@ -1,9 +1,12 @@
 import ast
 
+import pytest
+
 from conformance.cases.gemm.axes import AXES
 from conformance.explanation import kernel_file_text
 from conformance.fuzz import hunt
 from conformance.fuzz.programs import KNOBS, draw, is_legal, mmas
+from conformance.fuzz.shrink import shrink_examples
 from conformance.fuzz.source import case_of
 from conformance.result import Result, Verdict
 from runners.findings import Finding, Kind
@@ -43,10 +46,27 @@ def test_failures_group_by_cause_and_shrink_to_what_causes_them():
     hunt.add_failures(groups, programs, pretend(programs))
     (group,) = groups.values()
     before = mmas(group.example)
-    hunt.shrink([group], pretend)
+    assert not shrink_examples([group], pretend, -1)
+    assert mmas(group.example) == before
+    assert shrink_examples([group], pretend, 1e9)
     assert group.cause == "race in the scales"
     assert mmas(group.example) < before
     assert {knob for knob, odds in KNOBS.items() if group.example[knob] != next(iter(odds))} == {"a", "stages"}
+
+
+@pytest.mark.parametrize("index", [index for index, program in enumerate(DRAWN[:60]) if program["block_k"] >= 192])
+def test_shrinking_ends_at_the_least_size_that_fails(index):
+    crash = Finding(Kind.CRASH, "too deep")
+
+    def judge(programs):
+        assert all(map(is_legal, programs.values()))
+        return [Result(name, Verdict.FAIL, (crash,) * (p["block_k"] >= 192)) for name, p in programs.items()]
+
+    groups = {}
+    hunt.add_failures(groups, {"p": DRAWN[index]}, judge({"p": DRAWN[index]}))
+    (group,) = groups.values()
+    assert shrink_examples([group], judge, 1e9)
+    assert (group.example["block_k"], group.example["steps"], group.example["second"]) == (192, 1, "none")
 
 
 def test_batches_stop_at_the_count_or_the_deadline():
