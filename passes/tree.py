@@ -19,6 +19,12 @@ def call_statement(op: str, *args: Node) -> Node:
     return tirx.Evaluate(tirx.call_intrin("handle", tvm.ir.Op.get(op), *args))
 
 
+def annotated_call(stmt: Node, annotations: Mapping[str, int]) -> Node:
+    """A statement that is one call, with more annotations."""
+    call, added = stmt.value, {name: tirx.const(value, "int32") for name, value in annotations.items()}
+    return tirx.Evaluate(tirx.Call(call.dtype, call.op, call.args, {**call.annotations, **added}, call.span))
+
+
 def constant(expr: Node) -> int | None:
     return int(expr) if isinstance(expr, int | tirx.IntImm) else None
 

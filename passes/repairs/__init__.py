@@ -16,6 +16,12 @@ ARGUMENTS = Pass(
 
 REPAIRS = (
     Pass(
+        "tall-tiles",
+        "Load by threads a tile of over 256 rows that TileLang cannot split into TMA boxes",
+        steps=(after("VerifyBufferInit", "passes.repairs.tall_tiles:load_by_threads"),),
+        ops=("tl.tileop.copy", "tl.region"),
+    ),
+    Pass(
         "fragment-copies",
         "Keep a copy into or out of a fragment with the threads that hold the fragment",
         steps=(
@@ -50,6 +56,11 @@ REPAIRS = (
         "Finish the loads that fill a fragment before their stage is released to TMA",
         steps=(after(_SPLIT, "passes.repairs.release_fence:fence_releases"),),
         ops=(*_BARRIER_OPS, "tl.fence_proxy_async"),
+    ),
+    Pass(
+        "later-loops",
+        "Run a split kernel's other pipelined loops in order, instead of multiplying their tiles by the stages twice",
+        steps=(after(_SPLIT, "passes.repairs.later_loops:run_in_order"),),
     ),
     Pass(
         "preload-waits",

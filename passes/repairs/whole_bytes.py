@@ -8,7 +8,7 @@ from math import gcd, prod
 
 from passes.repairs.accesses import REGION, accesses, in_scope
 from passes.repairs.sites import Site, find_sites
-from passes.tree import Node, constant, op_name, replace, statements, tirx, with_body
+from passes.tree import Node, annotated_call, constant, op_name, replace, statements, tirx, with_body
 
 _WIDTH = "coalesced_width"
 _OWN_CHOICES = (_WIDTH, "parallel_loop_layout")
@@ -58,9 +58,7 @@ def _width(site: Site) -> int | None:
 
 
 def _with_width(stmt: Node, width: int) -> Node:
-    named = {_WIDTH: tirx.const(width, "int32")}
-    if _is_parallel(stmt):
-        annotations = dict(stmt.annotations) | named
-        return tirx.For(stmt.loop_var, stmt.min, stmt.extent, stmt.kind, stmt.body, None, annotations)
-    call = stmt.value
-    return tirx.Evaluate(tirx.Call(call.dtype, call.op, call.args, dict(call.annotations) | named, call.span))
+    if not _is_parallel(stmt):
+        return annotated_call(stmt, {_WIDTH: width})
+    annotations = dict(stmt.annotations) | {_WIDTH: tirx.const(width, "int32")}
+    return tirx.For(stmt.loop_var, stmt.min, stmt.extent, stmt.kind, stmt.body, None, annotations)
