@@ -31,6 +31,7 @@ from conformance.replay.judge import hangs
 from conformance.replay.workers import judge_entries
 from conformance.result import Result, read_results
 from runners import gpu
+from runners.cpu import UNFENCED_REFILL
 from runners.findings import Kind
 
 STARTED = time.monotonic()
@@ -64,10 +65,16 @@ class Pair:
             return "not launched" if result is self.on_gpu and hangs(self.entry) else "fault"
         if not result.executed and not kinds:
             return "not launched"
-        return "clean" if result.compared and not kinds else "undecided"
+        if not result.compared or kinds:
+            return "undecided"
+        return "warned" if is_warned(result) else "clean"
 
     def row(self, **more: Any) -> Row:
         return {"archive": self.archive.name, "passes": self.entry.passes, "case": self.entry.case, **more}
+
+
+def is_warned(result: Result | None) -> bool:
+    return bool(result and any(warning.startswith(UNFENCED_REFILL) for warning in result.warnings))
 
 
 def compare_values(pairs: Sequence[Pair]) -> list[Row]:
@@ -177,7 +184,7 @@ def main(options: argparse.Namespace) -> int:
     if options.sample:
         ran = [pair for pair in pairs if pair.on_gpu.executed]
         racy = [pair for pair in ran if Kind.RACE in pair.kinds(pair.on_cpu)]
-        clean = sample([pair for pair in ran if pair.state(pair.on_cpu) == "clean"], options.sample)
+        clean = sample([pair for pair in ran if pair.state(pair.on_cpu) in ("clean", "warned")], options.sample)
         with ThreadPoolExecutor(options.jobs) as pool:
             report["races"] = list(pool.map(compare_races, sample(racy, options.sample) + clean))
         lap("racecheck")

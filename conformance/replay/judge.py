@@ -24,7 +24,7 @@ _HANGS = (Kind.DEADLOCK, Kind.TIMEOUT)
 def judge_entry(path: Path, entry: Entry, runner: str) -> Result:
     """Raises UsageError if the archive is damaged or the GPU is gone."""
     try:
-        result = _run(load_job(path, entry.job), entry, entry.job, runner) if entry.job else entry.static
+        result = run_job(load_job(path, entry.job), entry, entry.job, runner) if entry.job else entry.static
     except UsageError:
         raise
     except gpu.NoDevice as error:
@@ -47,7 +47,7 @@ def hangs(entry: Entry) -> list[Finding]:
     return [Finding(item.kind, item.reason, item.key.partition(":")[2]) for item in entry.known if item.kind in _HANGS]
 
 
-def _run(job: Job, entry: Entry, stored: StoredJob, runner: str) -> Result:
+def run_job(job: Job, entry: Entry, stored: StoredJob, runner: str) -> Result:
     if entry.on_cpu and entry.on_cpu.executed and entry.on_cpu.metrics.get("inexact_mmas") == 0:
         job = replace(job, data=replace(job.data, exact=True))
     if runner == "cpu":

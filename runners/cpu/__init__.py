@@ -2,5 +2,6 @@
 
 from runners.cpu.limits import Limits
 from runners.cpu.runner import run
+from runners.cpu.sanitiser.refills import UNFENCED_REFILL
 
-__all__ = ["Limits", "run"]
+__all__ = ["UNFENCED_REFILL", "Limits", "run"]

@@ -43,6 +43,12 @@ def test_the_finding(checked, passes, name):
         assert (result["verdict"], found, result["compared"]) == ("pass", set(), True)
 
 
+def test_register_a_is_released_with_loads_in_flight_unless_patched(checked):
+    (warning,), patched = (checked[passes]["register_a"]["warnings"] for passes in checked)
+    assert warning.startswith("unfenced refill of a:")
+    assert patched == []
+
+
 def test_register_a_has_a_tenth_of_the_bank_conflicts_when_patched(checked):
     stock, patched = (checked[passes]["register_a"]["metrics"]["bank_conflicts"] for passes in checked)
     assert stock > 1000
