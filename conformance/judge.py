@@ -4,23 +4,17 @@ import re
 import traceback
 from dataclasses import asdict, replace
 
-from conformance import arrays, cache
+from conformance import arrays
 from conformance.build.built import Build
-from conformance.case import Case, Data
+from conformance.case import Case
 from conformance.checks import run_checks
 from conformance.job import Job, case_data, prepare
 from conformance.result import Result, Verdict
+from conformance.result_cache import recall, remember
 from conformance.settings import Runner, Settings
 from conformance.verdict import conclude, decided
 from runners.bundle import Bundle
 from runners.findings import Finding, Kind
-
-_CHECK_CODE = ("conformance/checks", "runners/ptx", "runners/limits.py", "runners/register_plan.py", "runners/cubin.py")
-_JUDGING_CODE = tuple(
-    f"conformance/{name}.py"
-    for name in ("judge", "verdict", "compare", "job", "arrays", "dtypes", "build/launches", "build/shared_buffers")
-)
-_CPU_CODE = ("runners/cpu", "runners/formats.py")
 
 
 def judge(case: Case, build: Build, settings: Settings) -> Result:
@@ -28,16 +22,15 @@ def judge(case: Case, build: Build, settings: Settings) -> Result:
     if build.failure or case.refusal is not None:
         return decided(_unbuilt(case, build, str(settings.runner)), settings.strict)
     try:
-        data = case_data(case, build)
-        key = _key(case, build, data, settings.runner)
-        result = cache.load("results", key, Result) if settings.runner != Runner.GPU else None
-        if result is None:
-            result = _run(case, build, prepare(case, build, data), settings.runner)
-            if settings.runner != Runner.GPU and all(finding.kind != Kind.TIMEOUT for finding in result.findings):
-                cache.store("results", key, result)
+        result = recall(case, build, settings.runner) or _with_data(case, build, settings.runner)
     except arrays.DataError as error:
         return Result(case.id, Verdict.FAIL, (Finding(Kind.CRASH, str(error), "file"),), error=str(error))
     return decided(replace(result, case=case.id, warnings=(*build.lowered.warnings, *result.warnings)), settings.strict)
+
+
+def is_settled(case: Case, build: Build, runner: Runner) -> bool:
+    """Whether `judge` has nothing to check or run."""
+    return bool(build.failure or case.refusal is not None or recall(case, build, runner))
 
 
 def unjudged(case: Case, reason: str) -> Result:
@@ -84,12 +77,12 @@ def _unbuilt(case: Case, build: Build, runner: str) -> Result:
     )
 
 
-def _key(case: Case, build: Build, data: Data, runner: Runner) -> str:
-    code = cache.source_digest(*_CHECK_CODE, *_JUDGING_CODE, *(_CPU_CODE if runner == Runner.CPU else ()))
-    # The checks see all of the case but these.
-    described = replace(case, source="", data=None, data_source=None, path=None)
-    content = build.compiled.ptx.encode(), build.compiled.cubin, arrays.pack_data(data), data.exact
-    return cache.digest(code, runner, described, build.code, *content)
+def _with_data(case: Case, build: Build, runner: Runner) -> Result:
+    data = case_data(case, build)
+    if (result := recall(case, build, runner, data)) is None:
+        result = _run(case, build, prepare(case, build, data), runner)
+        remember(case, build, runner, data, result)
+    return result
 
 
 def _run(case: Case, build: Build, job: Job, runner: Runner) -> Result:

@@ -9,7 +9,6 @@ from conformance.case import Array, Data
 from conformance.reference.nvfp4 import E2M1, UE4M3, bfloat16_bits, sums_exactly
 from conformance.reference.seeded import random_bytes, random_scales
 from conformance.reference.storage import unpack_nibbles
-from conformance.scales import to_interleaved
 
 _ONE, _TWO = 0x38, 0x40  # in UE4M3
 _UE8M0_BIAS = 127
@@ -54,6 +53,8 @@ class Problem:
         }
 
     def data(self) -> Data:
+        from conformance.scales import to_interleaved  # here, since ml_dtypes takes longer to import than all else
+
         inputs: dict[str, Array] = {}
         values = []
         for side, rows, used in zip("AB", (self.m, self.n), self.output_shape, strict=True):

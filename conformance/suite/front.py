@@ -13,7 +13,7 @@ from conformance import cache
 from conformance.build.built import Build
 from conformance.case import Case
 from conformance.errors import UsageError
-from conformance.judge import unjudged
+from conformance.judge import is_settled, unjudged
 from conformance.processes import Children
 from conformance.progress import progress
 from conformance.result import Result
@@ -21,7 +21,7 @@ from conformance.settings import Settings
 from conformance.suite.order import Golden, Order
 
 _CASES_PER_WORKER = 4  # fewer do not repay starting one
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.1
 _SUITE = Path(__file__).parent
 
 
@@ -31,9 +31,11 @@ def judge_all(
     """One result for each case, in the order given. Cases missing from `builds` are built, and added to it."""
     if not cases:
         return []
+    builds = {} if builds is None else builds
     with tempfile.TemporaryDirectory(prefix="tilegate-") as scratch:
-        order = Order.place(Path(scratch), cases, settings, golden, {} if builds is None else builds)
-        log = _run_pytest(order)
+        order = Order.place(Path(scratch), cases, settings, golden, builds)
+        work = sum(not is_settled(case, builds[case.id], settings.runner) for case in cases)
+        log = _run_pytest(order, min(settings.jobs, math.ceil(work / _CASES_PER_WORKER)))
         results = [order.result(index) for index in range(len(cases))]
     if not any(results):
         raise UsageError(f"the suite did not run:\n{log[-2000:]}")
@@ -41,8 +43,7 @@ def judge_all(
     return [result or unjudged(case, lost) for case, result in zip(cases, results, strict=True)]
 
 
-def _run_pytest(order: Order) -> str:
-    workers = min(order.settings.jobs, math.ceil(len(order.ids) / _CASES_PER_WORKER))
+def _run_pytest(order: Order, workers: int) -> str:
     command = [sys.executable, "-P", "-m", "pytest", str(_SUITE / "test_matrix.py"), f"--order={order.folder}"]
     # The user's folder, configuration and plugins have no say.
     command += ["-c", os.devnull, f"--rootdir={_SUITE}", f"--confcutdir={_SUITE}", "--assert=plain", "-q", "--tb=line"]

@@ -19,7 +19,7 @@ def test_help_and_list_import_neither_tilelang_nor_torch(arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
     assert "conformance.cli" in imported
-    assert not imported & {"tilelang", "torch"}
+    assert not imported & {"tilelang", "torch", "ml_dtypes"}
 
 
 def test_list_takes_globs():

@@ -1,0 +1,46 @@
+from dataclasses import replace
+from unittest import mock
+
+import pytest
+
+from conformance import cache
+from conformance.build.built import Build
+from conformance.build.lowered import Lowered
+from conformance.cases.gemm import sized_case
+from conformance.result import Result, Verdict
+from conformance.result_cache import recall, remember
+from conformance.settings import Runner
+
+CASE, BUILD = sized_case("gemm-sha-32x32x64-row-w1-s0"), Build(Lowered(cuda="code"))
+RESULT = Result(CASE.id, Verdict.PASS)
+
+
+@pytest.fixture(autouse=True)
+def remembered(tmp_path, monkeypatch):
+    monkeypatch.setenv("TILEGATE_CACHE", str(tmp_path))
+    remember(CASE, BUILD, Runner.CPU, CASE.data(), RESULT)
+
+
+def test_a_result_is_found_without_generating_the_data():
+    with mock.patch("conformance.reference.gemm.Product.inputs", side_effect=AssertionError):
+        assert recall(sized_case(CASE.id), BUILD, Runner.CPU) == RESULT
+
+
+def test_other_code_data_or_runner_is_a_miss():
+    other = replace(CASE, data=sized_case(CASE.id, (32, 32, 64)).data)
+    assert recall(CASE, Build(Lowered(cuda="other")), Runner.CPU) is None
+    assert recall(other, BUILD, Runner.CPU) is recall(other, BUILD, Runner.CPU, other.data()) is None
+    assert recall(CASE, BUILD, Runner.NONE) is recall(CASE, BUILD, Runner.GPU) is None
+
+
+def test_data_is_generated_again_after_any_edit_to_tilegate(monkeypatch):
+    unedited = cache.source_digest
+    monkeypatch.setattr(cache, "source_digest", lambda *at: "edited" if at == ("conformance",) else unedited(*at))
+    assert recall(CASE, BUILD, Runner.CPU) is None
+    assert recall(CASE, BUILD, Runner.CPU, CASE.data()) == RESULT
+
+
+def test_data_from_code_outside_tilegate_is_always_generated():
+    foreign = replace(CASE, data=lambda: CASE.data())
+    assert recall(foreign, BUILD, Runner.CPU, foreign.data()) == RESULT
+    assert recall(foreign, BUILD, Runner.CPU) is None
