@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from conformance.case import Case
 from conformance.cases import attention, gemm, reject
 from conformance.errors import UsageError
+from conformance.fuzz import found
 from conformance.kernel_file import cases_from_files, split_argument
 from conformance.peers import cases as peers
 from conformance.peers.front_ends import is_peer
@@ -15,7 +16,7 @@ from conformance.peers.front_ends import is_peer
 
 @functools.cache
 def all_cases() -> tuple[Case, ...]:
-    return (*gemm.cases(), *attention.cases(), *reject.cases(), *peers.cases())
+    return (*gemm.cases(), *found.cases(), *attention.cases(), *reject.cases(), *peers.cases())
 
 
 def select(patterns: Sequence[str] | None = None) -> list[Case]:

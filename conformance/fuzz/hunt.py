@@ -1,15 +1,16 @@
 """Drawing programs in batches, and grouping their failures by cause."""
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from conformance.fuzz.programs import Program, draw, mmas
+from conformance.reports import text
 from conformance.result import Result
 from runners.findings import QUALITY_KINDS, Finding, Kind
 
 _FIRST_BATCH, _LARGEST_BATCH = 12, 500
+_SLOWEST_PROGRAM = 25  # seconds; sizes the first batch of a long hunt
 
 
 @dataclass
@@ -36,13 +37,13 @@ def _cause(finding: Finding) -> str:
             "scales" if finding.buffer.lower().startswith("s") else "output" if finding.buffer in "cC" else "operands"
         )
         return f"{finding.kind} in the {role}"
-    summary = re.sub(r"0x[0-9a-f]+|-?\d[\d,]*", "N", finding.message.partition("\n")[0])
-    return f"{finding.kind}: {finding.identity or summary[:90]}"
+    kind, shape = text.cause(finding)
+    return f"{kind}: {finding.identity or shape}".removesuffix(": ")
 
 
 def batches(seed: int, seconds: float, limit: int | None) -> Iterator[dict[str, Program]]:
     """Programs by name, in batches sized to end near the deadline, until the time or the limit is reached."""
-    started, drawn, size = time.monotonic(), 0, _FIRST_BATCH
+    started, drawn, size = time.monotonic(), 0, max(_FIRST_BATCH, int(min(seconds, 1e9) / _SLOWEST_PROGRAM))
     while size := min(size, _LARGEST_BATCH, size if limit is None else limit - drawn):
         yield {f"fuzz-{seed}-{index}": draw(seed, index) for index in range(drawn, drawn + size)}
         drawn += size

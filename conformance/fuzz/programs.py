@@ -32,6 +32,7 @@ KNOBS: dict[str, dict[Any, float]] = {
     "second": {"none": 8, "same loop": 1, "own loop": 1},  # a second GEMM that shares A's buffers, or all of them
     "epilogue": {"none": 4, "relu": 1, "bias": 1, "gain": 1, "residual": 1},
 }
+SIMPLEST: Program = {knob: next(iter(odds)) for knob, odds in KNOBS.items()}
 
 
 def gemm_of(program: Program) -> Gemm:

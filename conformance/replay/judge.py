@@ -8,6 +8,7 @@ from conformance import expectations
 from conformance.case import Array, Data
 from conformance.cases import attention, gemm
 from conformance.errors import UsageError
+from conformance.fuzz import found
 from conformance.job import Job, items
 from conformance.replay.archive import Entry, StoredJob, load_job
 from conformance.replay.stored_data import output_digest
@@ -86,6 +87,6 @@ def _with_digested_outputs(job: Job, case: str, stored: StoredJob, outcome: Outc
 
 
 def _from_matrix(case: str, buffer: Buffer, digest: str) -> Array | None:
-    data = next((item.data for item in (*gemm.cases(), *attention.cases()) if item.id == case), None)
+    data = next((item.data for item in (*gemm.cases(), *found.cases(), *attention.cases()) if item.id == case), None)
     reference = data().expected.get(buffer.name) if data else None
     return reference if reference is not None and output_digest(buffer, reference) == digest else None

@@ -2,9 +2,10 @@ import ast
 
 import pytest
 
+from conformance import catalogue
 from conformance.cases.gemm.axes import AXES
 from conformance.explanation import kernel_file_text
-from conformance.fuzz import hunt
+from conformance.fuzz import found, hunt
 from conformance.fuzz.programs import KNOBS, draw, is_legal, mmas
 from conformance.fuzz.shrink import shrink_examples
 from conformance.fuzz.source import case_of
@@ -30,6 +31,14 @@ def test_every_draw_is_python_with_exact_data():
         case = case_of("fuzz", program)
         assert ast.parse(kernel_file_text(case)).body
         assert case.data().exact
+
+
+def test_the_found_cases_are_legal_programs_of_the_matrix():
+    for case in found.cases():
+        program = {knob: next(v for v in KNOBS[knob] if str(v) == text) for knob, text in case.axes.items()}
+        assert is_legal(program)
+        assert case.data().exact
+        assert catalogue.select([case.id])[0].source == case.source
 
 
 def pretend(programs):
