@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from zipfile import is_zipfile
 
 from conformance.errors import UsageError
 from conformance.progress import progress
@@ -42,18 +43,25 @@ def replay(arguments: Sequence[str], runner: str, jobs: int | None, json_file: P
 
 
 def select(arguments: Sequence[str]) -> dict[Path, Manifest]:
-    """Each archive with its chosen entries. After the first, an argument is a pattern unless it looks like a file."""
-    paths = [text for index, text in enumerate(arguments) if not index or Path(text).is_file() or set(text) & set("./")]
-    patterns = [text for text in arguments if text not in paths]
-    archives = {Path(text): read_manifest(Path(text)) for text in paths}
+    """Each archive with its chosen entries. An argument is a pattern unless it looks like a file and names no case."""
+    archives: dict[Path, Manifest] = {}
+    cases: set[str] = set()
+    patterns = []
+    for text in arguments:
+        # Kernel files that share a stem have their paths as ids.
+        names_cases = not is_zipfile(text) and any(fnmatchcase(case, text) for case in cases)
+        if archives and (names_cases or not (Path(text).is_file() or set(text) & set("./"))):
+            patterns.append(text)
+        else:
+            archives[Path(text)] = read_manifest(Path(text))
+            cases |= {entry.case for entry in archives[Path(text)].entries}
     for path, manifest in archives.items():
         if any(entry.flops for entry in manifest.entries):
             raise UsageError(f"{path} holds benchmarks; time them with `python -m conformance.bench`")
-    cases = {entry.case for manifest in archives.values() for entry in manifest.entries}
     chosen: set[str] = set()
     for pattern in patterns or ["*"]:
         if not (matches := {case for case in cases if fnmatchcase(case, pattern)}):
-            raise UsageError(f"{pattern!r} is not a file, and matches no case in {', '.join(paths)}")
+            raise UsageError(f"{pattern!r} is not a file, and matches no case in {', '.join(map(str, archives))}")
         chosen |= matches
     kept = {path: tuple(entry for entry in whole.entries if entry.case in chosen) for path, whole in archives.items()}
     return {path: replace(archives[path], entries=entries) for path, entries in kept.items() if entries}

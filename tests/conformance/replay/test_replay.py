@@ -53,6 +53,13 @@ def test_verdicts_and_exit_statuses(driver, tmp_path):
         replayed(tmp_path, path, "right", "rihgt")
 
 
+def test_a_case_named_by_its_path_can_be_selected(tmp_path):
+    path = write(tmp_path / "a.zip", **{"old/gemm.py": {}, "new/gemm.py:other": {}})
+    assert list(replayed(tmp_path, path, "new/*", runner=Runner.CPU)[1]) == ["new/gemm.py:other"]
+    with pytest.raises(UsageError, match=r"cannot read b\.zip"):
+        replayed(tmp_path, path, "b.zip", runner=Runner.CPU)
+
+
 def test_a_digest_decides_and_the_matrix_only_adds_detail(tmp_path, monkeypatch):
     fields = {"program": WRONG, "by_digest": True}
     path = write(tmp_path / "a.zip", kept=fields, changed=fields, dropped=fields)
