@@ -11,6 +11,8 @@ from runners.bundle import TensorMap
 from runners.cpu.values import Array
 
 PACKED_FP4, PADDED_FP4 = 13, 14
+_INTERLEAVE_32B = 2
+_LARGEST_BOX_BYTES = 228 * 1024  # Hopper's; a smaller box that SM120 cannot hold is out of bounds when it is copied
 
 # By CUtensorMapDataType: the bits of an element in global memory, and its PTX type.
 ELEMENTS = {
@@ -45,7 +47,10 @@ def refusals(tensor_map: TensorMap) -> Iterator[tuple[str, str]]:
         return
     bits, name = ELEMENTS[data_type]
     padded = data_type >= PADDED_FP4
-    alignment, inner_bits = (32 if padded else 16), box[0] * (8 if padded else bits)
+    alignment = 32 if padded or tensor_map.interleave == _INTERLEAVE_32B else 16
+    inner_bits = box[0] * (8 if padded else bits)
+    if tensor_map.interleave and rank < 3:
+        yield "interleave", f"it interleaves, which needs a rank of 3 or more, and its rank is {rank}"
     if tensor_map.offset % alignment:
         yield "address", f"its base, byte {tensor_map.offset} of the buffer, is not a multiple of {alignment}"
     if not all(1 <= size <= 1 << 32 for size in sizes):
@@ -54,11 +59,16 @@ def refusals(tensor_map: TensorMap) -> Iterator[tuple[str, str]]:
         yield "stride", f"its strides {strides} are not all multiples of {alignment} bytes below 2^40"
     if not all(1 <= extent <= 256 for extent in box):
         yield "box", f"its box {box} has an extent outside 1 to 256"
-    if inner_bits % 128 and not tensor_map.interleave:
+    if inner_bits % 128:
         yield "inner-box", f"its inner box is {inner_bits / 8:g} bytes, not a multiple of 16"
     if not all(1 <= step <= 8 for step in steps):
         yield "element-stride", f"its element strides {steps} are not all between 1 and 8"
-    if tensor_map.swizzle and inner_bits // 8 > (span := 16 << min(tensor_map.swizzle, 3)):
+    elif (
+        nbytes := math.prod(extent // step for extent, step in zip(box, steps, strict=True)) * bits // 8
+    ) > _LARGEST_BOX_BYTES:
+        yield "box-bytes", f"its box {box} holds {nbytes:,} bytes, more than an SM's shared memory"
+    span = 16 << min(tensor_map.swizzle, 3)
+    if tensor_map.swizzle and not tensor_map.interleave and inner_bits // 8 > span:
         yield "swizzle", f"its inner box is {inner_bits // 8} bytes, wider than its {span}-byte swizzle"
     if tensor_map.oob_fill and "f" not in name:
         yield "fill", "it fills with NaN, but its elements are not floating-point"

@@ -192,6 +192,8 @@ def test_blocks_may_pick_different_maps_out_of_one_parameter():
         ({"data_type": 13, "sizes": (33, 32), "box": (32, 8)}, "is odd"),
         ({"data_type": 14, "box": (64, 8)}, "padded"),
         ({"strides": ()}, "rank"),
+        ({"box": (256, 256)}, "262,144 bytes"),
+        ({"interleave": 1}, "rank of 3"),
     ],
 )
 def test_tensor_maps_that_the_driver_would_refuse(change, text):
