@@ -31,7 +31,6 @@ from conformance.replay.judge import hangs
 from conformance.replay.workers import judge_entries
 from conformance.result import Result, read_results
 from runners import gpu
-from runners.cpu import UNFENCED_REFILL
 from runners.findings import Kind
 
 STARTED = time.monotonic()
@@ -67,14 +66,10 @@ class Pair:
             return "not launched"
         if not result.compared or kinds:
             return "undecided"
-        return "warned" if is_warned(result) else "clean"
+        return "warned" if result.unfenced_refills else "clean"
 
     def row(self, **more: Any) -> Row:
         return {"archive": self.archive.name, "passes": self.entry.passes, "case": self.entry.case, **more}
-
-
-def is_warned(result: Result | None) -> bool:
-    return bool(result and any(warning.startswith(UNFENCED_REFILL) for warning in result.warnings))
 
 
 def compare_values(pairs: Sequence[Pair]) -> list[Row]:

@@ -14,7 +14,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.gpu_agreement import is_warned
 from conformance.job import Job
 from conformance.replay.archive import Entry, load_job
 from conformance.replay.command import exit_with, require_gpu, select
@@ -41,7 +40,7 @@ def is_right(result: Result | None) -> bool:
 
 def tally(archive: Path, entry: Entry, launches: int) -> Tally:
     stored = entry.job
-    assert stored
+    assert stored and entry.on_cpu
 
     def wrong(job: Job) -> int:
         return sum(not is_right(run_job(job, entry, stored, "gpu")) for _ in range(launches))
@@ -50,7 +49,7 @@ def tally(archive: Path, entry: Entry, launches: int) -> Tally:
     ptx = re.sub(r"(?m)^\s*(?=mbarrier\.arrive)", "fence.proxy.async; ", job.bundle.ptx)
     as_built = wrong(job)
     fenced = wrong(replace(job, bundle=replace(job.bundle, ptx=ptx))) if as_built else 0
-    return Tally(entry.passes, entry.case, is_warned(entry.on_cpu), as_built, fenced)
+    return Tally(entry.passes, entry.case, entry.on_cpu.unfenced_refills > 0, as_built, fenced)
 
 
 def main(options: argparse.Namespace) -> int:

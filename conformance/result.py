@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import UsageError
-from runners.findings import Finding
+from runners.findings import UNFENCED_REFILL, Finding
 from runners.plain import from_plain, to_plain
 
 FORMAT = 1
@@ -38,6 +38,10 @@ class Result:
     code: str = ""  # digest of the CUDA, headers and launch
     error: str = ""  # what is wrong with the kernel file itself, if anything
     versions: Mapping[str, str] = field(default_factory=dict)  # of a peer's packages, by their names on PyPI
+
+    @property
+    def unfenced_refills(self) -> int:
+        return sum(warning.startswith(UNFENCED_REFILL) for warning in self.warnings)
 
 
 def exit_status(results: Iterable[Result]) -> int:

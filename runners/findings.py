@@ -30,6 +30,7 @@ class Kind(StrEnum):
 
 # The code is right but loose. These fail the matrix, and `check` only with --strict.
 QUALITY_KINDS = frozenset({Kind.K_ATOM_LOOP, Kind.SCALE_READS, Kind.SPILL, Kind.SNAPSHOT})
+UNFENCED_REFILL = "unfenced refill"  # starts the one warning that may mean wrong values on a GPU
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,5 @@
 
 from runners.cpu.limits import Limits
 from runners.cpu.runner import run
-from runners.cpu.sanitiser.refills import UNFENCED_REFILL
 
-__all__ = ["UNFENCED_REFILL", "Limits", "run"]
+__all__ = ["Limits", "run"]

@@ -30,7 +30,7 @@ _HARMS = {
 }
 _GAINS = {
     FEWER_SPILLS: "spilled fewer bytes",
-    "rejected": "stopped being refused",
+    "rejected": "lost a wrong refusal or diagnostic",
     "not-rejected": "gained a due refusal",
 }
 # Axes that read better in words. Any other is shown as axis=value.

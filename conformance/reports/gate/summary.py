@@ -77,6 +77,11 @@ def notes(comparison: Comparison) -> list[str]:
         found.append(f"An old fault kept {counted(len(limited), 'case')} from being judged in full ({kinds}).{risk}")
     if old := [delta for delta in deltas if delta.base.findings and delta.head.findings and not delta.regressions]:
         found.append(f"Findings that the base also has do not block: {counted(len(old), 'case')}.")
+    if risky := [delta for delta in deltas if delta.head.unfenced_refills > delta.base.unfenced_refills]:
+        found.append(
+            f"{counted(len(risky), 'case')} gained an unfenced refill. That warning does not block, but such a kernel"
+            " can be wrong on a GPU."
+        )
     if unchecked := [delta for delta in deltas if delta.head.executed and not delta.head.compared]:
         found.append(f"Values were not compared for {counted(len(unchecked), 'case')} with no reference.")
     if elsewhere := [delta for delta in deltas if not delta.head.applicable]:

@@ -12,9 +12,9 @@ from runners.cpu.memory.access import describe
 from runners.cpu.sanitiser.events import COLUMN_MASK, TIME_SHIFT
 from runners.cpu.sanitiser.shadow import Shadow, Touch
 from runners.cpu.values import Array
+from runners.findings import UNFENCED_REFILL
 from runners.ptx import Function, Instruction, flow
 
-UNFENCED_REFILL = "unfenced refill"  # how the warning starts
 _DRAINING = ("fence", "membar", "bar", "barrier")
 _OTHER_SPACES = ("global", "local", "param", "const")
 

@@ -145,3 +145,9 @@ def test_a_long_diff_is_cut_and_keeps_both_sides():
     assert len(diff) <= LINE_LIMIT + 1
     assert {"-#define OLD0", "+#define NEW0"} <= set(diff)
     assert "more lines" in diff[-1]
+
+
+def test_a_new_unfenced_refill_is_noted_and_an_old_one_is_not():
+    warned = replace(ran(code="new"), warnings=("unfenced refill of a: ...",))
+    (note,) = summary.notes(comparison(weigh(ran(), warned), weigh(warned, warned)))
+    assert note.startswith("1 case gained an unfenced refill")
