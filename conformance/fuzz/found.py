@@ -16,6 +16,18 @@ _FOUND: dict[str, dict[str, int | str]] = {
         "steps": 9,
         "second": "own loop",
     },
+    "gemm-sha-fuzz-two-loops-persist": {
+        "block_m": 32,
+        "block_n": 32,
+        "block_k": 128,
+        "warps": 2,
+        "stages": 2,
+        "steps": 5,
+        "tiles_m": 2,
+        "tiles_n": 2,
+        "schedule": "persistent",
+        "second": "own loop",
+    },
     "gemm-sha-fuzz-ten-warps": {"block_m": 80, "block_n": 32, "block_k": 256, "warps": 10, "stages": 1, "steps": 3},
 }
 

@@ -70,9 +70,9 @@ REPAIRS = (
     ),
     Pass(
         "outer-loop-barrier",
-        "In a loop around the pipelined one, reload a resident tile only once the consumers have finished with it",
+        "In a loop around the pipelined one, reload a tile only once the consumers have finished with it",
         steps=(after(_SPLIT, "passes.repairs.outer_loop_barrier:meet_before_reload"),),
-        ops=(*_BARRIER_OPS, "tirx.tvm_storage_sync"),
+        ops=(*_BARRIER_OPS, "tirx.tvm_storage_sync", "tl.fence_proxy_async"),
     ),
     Pass(
         "producer-stores",

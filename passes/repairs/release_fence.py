@@ -5,10 +5,8 @@ was loaded; a copy into a fragment does not.
 """
 
 from passes.repairs.accesses import accesses, shared
-from passes.repairs.split import ARRIVE, WAIT, Split, change_pipelines
+from passes.repairs.split import ARRIVE, FENCE, WAIT, Split, change_pipelines
 from passes.tree import Node, call_statement, children, flatten, op_name, replace, sequence, statements
-
-FENCE = "tl.fence_proxy_async"
 
 
 def fence_releases(func: Node, target: Node) -> Node:

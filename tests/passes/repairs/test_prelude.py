@@ -71,6 +71,13 @@ def test_the_block_meets_before_it_reloads_resident_scales():
     assert barriers_before_reload(["outer-loop-barrier"]) == 1
 
 
+def test_the_producer_waits_for_consumers_that_use_its_tiles_after_the_loop():
+    source = program(under("for tile in T.serial(2):", pipelined(SHARED_A), pipelined(SHARED_A)))
+    stock, repaired = (after_split(source, only).script() for only in ([], ["outer-loop-barrier"]))
+    assert "tvm_storage_sync" not in stock
+    assert repaired.index("for tile") < repaired.index("tvm_storage_sync") < repaired.index("kWarpSpecializationScope")
+
+
 def test_an_outer_loop_that_reloads_nothing_gets_no_barrier():
     source = program(PRELOAD, under("for tile in T.serial(2):", pipelined(USE_PRELOADED)))
     assert is_left_alone(source, "outer-loop-barrier")
