@@ -79,8 +79,11 @@ def main() -> None:
 
         report("plain loop", plain, "")
         cold = report("cold, not executed", timed([*run, "--runner", "none", *ids], scratch / "none"), "target 3x")
-        report("cold, executed and sanitised", timed([*run, *ids], scratch / "cpu"), "target 1.5x")
-        report("warm", timed([*run, *ids], scratch / "cpu"), "target 30x")
+        # Building again would cost as long again. The sum counts start-up and the static checks twice.
+        running = timed([*run, *ids], scratch / "none")
+        both = Timing(cold.seconds + running.seconds, max(cold.peak_bytes, running.peak_bytes))
+        report("cold, executed and sanitised", both, "target 1.5x")
+        report("warm", timed([*run, *ids], scratch / "none"), "target 30x")
         tenth = timed([*run, "--runner", "none", *ids[::10]], scratch / "tenth")
         ratio = f"{len(ids) / len(ids[::10]):.1f} times the cases took {cold.seconds / tenth.seconds:.1f} times as long"
         print(f"{ratio} (target: at most 11 for 10)")
