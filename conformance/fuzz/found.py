@@ -28,6 +28,20 @@ _FOUND: dict[str, dict[str, int | str]] = {
         "schedule": "persistent",
         "second": "own loop",
     },
+    "gemm-rega-fuzz-reused-bytes": {
+        "a": "register",
+        "scales": "fragment",
+        "staging": "relay",
+        "block_m": 32,
+        "block_n": 32,
+        "policy": "Square",
+        "warps": 4,
+        "specialise": False,
+        "stages": 1,
+        "steps": 3,
+        "output": "bfloat16",
+        "store": "shared",
+    },
     "gemm-sha-fuzz-ten-warps": {"block_m": 80, "block_n": 32, "block_k": 256, "warps": 10, "stages": 1, "steps": 3},
 }
 

@@ -121,6 +121,15 @@ REPAIRS = (
         ),
     ),
     Pass(
+        "reused-bytes",
+        "Put a barrier before the first use of a shared buffer that takes over another's bytes",
+        steps=(
+            before(_MERGE_SHARED, "passes.repairs.reused_bytes:note_sizes"),
+            after(_MERGE_SHARED, "passes.repairs.reused_bytes:separate_tenants"),
+        ),
+        ops=("tirx.tvm_storage_sync",),
+    ),
+    Pass(
         "mma-target",
         "Have the block-scaled MMA compiled in on every target that has it, and refuse the others",
         steps=(after("MergeIfStmt", "passes.repairs.mma_target:ensure_mma"),),

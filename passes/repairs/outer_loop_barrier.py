@@ -5,7 +5,7 @@ they then overwrite what the consumers are still reading.
 """
 
 from passes.repairs.accesses import accesses, scope, shared
-from passes.repairs.split import FENCE, Split, change_pipelines, role_of
+from passes.repairs.split import FENCE, SYNC, Split, change_pipelines, role_of
 from passes.tree import Node, around, call_statement, contains, replace, sequence, statements, tirx
 
 
@@ -18,7 +18,7 @@ def _outer_loop(split: Split) -> Node | None:
 
 
 def _barrier(tiles: frozenset[Node]) -> Node:
-    return call_statement("tirx.tvm_storage_sync", max(map(scope, tiles)))
+    return call_statement(SYNC, max(map(scope, tiles)))
 
 
 def _before_producer_reloads(split: Split) -> Node:

@@ -1,7 +1,7 @@
 """Order the ordinary stores of producer threads before the arrival that announces a stage."""
 
 from passes.repairs.accesses import accesses, scope, shared
-from passes.repairs.split import ARRIVE, ARRIVE_AFTER_CP_ASYNC, Split, change_pipelines
+from passes.repairs.split import ARRIVE, ARRIVE_AFTER_CP_ASYNC, SYNC, Split, change_pipelines
 from passes.tree import Node, call_statement, flatten, op_name, replace, rewrite, sequence, statements, tirx
 
 _COUNT_CP_ASYNC = "tirx.ptx_cp_async_barrier"
@@ -23,7 +23,7 @@ def _gather(split: Split) -> Node:
         if split.tma_barrier_of(stmt) is None:
             stored |= shared(accesses(stmt).writes)
         elif stored:
-            rebuilt.append(call_statement("tirx.tvm_storage_sync", max(map(scope, stored))))
+            rebuilt.append(call_statement(SYNC, max(map(scope, stored))))
             stored = frozenset()
         rebuilt.append(stmt)
     return replace(split.launch, iteration, sequence(rebuilt)) if len(rebuilt) > len(producer) else split.launch

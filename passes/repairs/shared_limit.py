@@ -12,7 +12,7 @@ _DYNAMIC = "shared.dyn"
 _SIZES = "tilegate.shared_sizes"
 
 
-def _allocations(func: Node) -> list[tuple[Node, int]]:
+def allocations(func: Node) -> list[tuple[Node, int]]:
     """Shared buffers and their bytes. One whose size is only known at run time is left out."""
     found = []
     for stmt in statements(func.body):
@@ -30,16 +30,16 @@ def _round_up(size: int, unit: int) -> int:
 
 def note_sizes(func: Node, target: Node) -> Node:
     """Record each buffer's size for the message, before they are merged into one."""
-    sizes = ", ".join(f"{buffer.name} {size:,}" for buffer, size in _allocations(func))
+    sizes = ", ".join(f"{buffer.name} {size:,}" for buffer, size in allocations(func))
     return func.with_attr(_SIZES, sizes) if sizes else func
 
 
 def check_limit(func: Node, target: Node) -> Node:
     if _SIZES not in func.attrs:
         return func
-    allocations = _allocations(func)
-    dynamic = sum(size for buffer, size in allocations if buffer.scope() == _DYNAMIC)
-    static = sum(_round_up(size, _STATIC_ALIGNMENT) for buffer, size in allocations if buffer.scope() != _DYNAMIC)
+    merged = allocations(func)
+    dynamic = sum(size for buffer, size in merged if buffer.scope() == _DYNAMIC)
+    static = sum(_round_up(size, _STATIC_ALIGNMENT) for buffer, size in merged if buffer.scope() != _DYNAMIC)
     if dynamic:
         static = _round_up(static, _DYNAMIC_ALIGNMENT)
     if dynamic + static > LIMIT:

@@ -21,6 +21,7 @@ SCOPE = "kWarpSpecializationScope"
 WAIT = "tl.mbarrier_wait_parity"
 ARRIVE = "tirx.ptx_arrive_barrier"
 ARRIVE_AFTER_CP_ASYNC = "tl.ptx_cp_async_barrier_noinc"
+SYNC = "tirx.tvm_storage_sync"
 FENCE = "tl.fence_proxy_async"
 
 
