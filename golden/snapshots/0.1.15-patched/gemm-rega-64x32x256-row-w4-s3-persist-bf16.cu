@@ -72,6 +72,7 @@ extern "C" __global__ void __launch_bounds__(256, 1) kernel_kernel(__grid_consta
             ptx_ldmatrix_x4(&((fp4_e2_t*)a)[(3&((consumer_phase_cnt[0]%3)>>31))*8192 + consumer_phase_cnt[0]%3*8192 + ((tid.x&127)>>5)*2048 + (tid.x&15)*128 + ((((tid.x&7)>>2) + 1)&1)*64 + ((((tid.x&3)>>1) + 1)&1)*32 + ((((tid.x&31)>>4) + (tid.x&1))&1)*16], &a_block_packed[0]);
             *(fp4_e2_32_t*)(a_regs_packed + 48) = *(fp4_e2_32_t*)(a_block_packed);
           }
+          fence_proxy_async();
           mbarrier[(3&((consumer_phase_cnt[0]%3)>>31)) + consumer_phase_cnt[0]%3 + 12].arrive();
           repeat 3: mbarrier[(3&((consumer_phase_cnt[0]%3)>>31)) + consumer_phase_cnt[0]%3 + {3, 6, 9}].wait(((6&((consumer_phase_cnt[0]%6)>>31)) + consumer_phase_cnt[0]%6)/3);
           {

@@ -74,6 +74,7 @@ extern "C" __global__ void __launch_bounds__(256, 1) kernel_kernel(__grid_consta
           *(fp4_e2_32_t*)(a_regs_packed + (block*16 + 96)) = *(fp4_e2_32_t*)(a_block_packed);
         }
       }
+      fence_proxy_async();
       mbarrier[(step&1) + 8].arrive();
       repeat 3: mbarrier[(step&1) + {2, 4, 6}].wait((step&3)>>1);
       {
