@@ -136,6 +136,9 @@ def _path_to(package: Path) -> list[str]:
 
 
 def _extract(archive: Path) -> Path:
+    if not hasattr(tarfile, "data_filter"):
+        raise UsageError(f"this Python cannot unpack {archive} safely; unpack it yourself, or use 3.11.4 or later")
+
     def fill(folder: Path) -> None:
         try:
             with tarfile.open(archive) as tar:

@@ -10,9 +10,10 @@ from conformance.checks.cuda.expressions import Unreadable
 
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*\'"""
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
+# An atomic group, since Python before 3.11.5 gets a possessive repeat of a group wrong.
 _PIECE = re.compile(
     rf"""\s*(?: (?P<directive>\#(?:\\\n|[^\n])*) | (?P<close>\}})
-    | (?P<text>(?:for\s*\([^;]*;[^;]*;)?(?:[^;{{}}"']++|{_STRING}|(?<==\s)\{{[^;]*\}})*+) (?P<end>[;{{]) )""",
+    | (?P<text>(?:for\s*\([^;]*;[^;]*;)?(?>(?:[^;{{}}"']++|{_STRING}|(?<==\s)\{{[^;]*\}})*)) (?P<end>[;{{]) )""",
     re.VERBOSE,
 )
 _DECLARATION = re.compile(
