@@ -12,6 +12,22 @@ PASSES: tuple[Pass, ...] = (
     *rewrites.REWRITES,
     *repairs.REPAIRS,
 )
+FORMER_NAMES = {
+    "fp6-copies": ("tma-copies", "emitter"),
+    "later-loops": ("prefetch",),
+    "outer-loop-barrier": ("barriers", "release-fence"),
+    "reused-bytes": ("barriers",),
+    "tall-tiles": ("tma-copies",),
+}
+"""The passes that each of these selects. The first has taken over its work."""
+
+
+def current_name(name: str) -> str:
+    return FORMER_NAMES.get(name, (name,))[0]
+
+
+def current_names(names: Iterable[str]) -> list[str]:
+    return [each for name in names for each in FORMER_NAMES.get(name, (name,))]
 
 
 def unknown_pass(name: str, known: Iterable[str]) -> str:
@@ -28,7 +44,7 @@ def select(only: Iterable[str] | None) -> tuple[Pass, ...]:
     if only is None:
         return PASSES
     by_name = {entry.name: entry for entry in PASSES}
-    wanted = {only} if isinstance(only, str) else set(only)
+    wanted = set(current_names([only] if isinstance(only, str) else only))
     if unknown := sorted(wanted - by_name.keys(), key=repr):
         raise ValueError(unknown_pass(str(unknown[0]), by_name))
     while missing := {need for name in wanted for need in by_name[name].needs} - wanted:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from conformance.model.pipeline import Lens
-from passes.catalogue import PASSES, select
+from passes.catalogue import PASSES, current_name, select
 
 OURS = {entry.name: entry for entry in PASSES}
 _GEMMS_LOWERED = "LowerTileOp"
@@ -15,7 +15,7 @@ def labels(name: str) -> tuple[str, ...]:
 
     The emitter has none that stands for it: its work is done inside TileLang's passes.
     """
-    if name not in OURS:
+    if (name := current_name(name)) not in OURS:
         return (name,)
     return () if OURS[name].gemm else tuple(map(OURS[name].label, OURS[name].steps))
 
@@ -27,7 +27,7 @@ def end_of(name: str) -> str:
 
 def owner(name: str) -> str | None:
     """The pass of ours that `name` is, or is a step of."""
-    first = name.removeprefix("tilegate.").partition(".")[0]
+    first = current_name(name.removeprefix("tilegate.").partition(".")[0])
     return first if first in OURS else None
 
 

@@ -84,13 +84,13 @@ def with_arguments(case: "Case", texts: list[str] | None) -> "Case":
 
 def pass_names(only: list[str] | None, passes: Passes) -> tuple[str, ...] | None:
     """The values of --only, which may be lists with commas, in the catalogue's order."""
-    from passes.catalogue import select
+    from passes.catalogue import current_names, select
 
     if not only:
         return None
     if passes == Passes.STOCK:
         raise UsageError("--only chooses among tilegate's passes, which --passes stock switches off")
-    names = [name.strip() for value in only for name in value.split(",")]
+    names = current_names(name.strip() for value in only for name in value.split(","))
     try:
         return tuple(entry.name for entry in select(names) if entry.name in names)
     except ValueError as error:

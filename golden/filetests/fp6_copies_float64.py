@@ -1,5 +1,5 @@
 # The copy of a float64 tile may use TMA.
-# PASS: fp6-copies
+# PASS: tma-copies
 # UNCHANGED
 import tilelang.language as T
 

@@ -1,5 +1,5 @@
 # The copy of an FP6 tile is kept from TMA.
-# PASS: fp6-copies
+# PASS: tma-copies
 # SHOW: (disable_tma)
 import tilelang.language as T
 
@@ -8,7 +8,7 @@ import tilelang.language as T
 def kernel(A: T.Tensor((64, 128), "float6_e2m3fn")):
     with T.Kernel(1, threads=128):
         a = T.alloc_shared((64, 128), "float6_e2m3fn")
-        T.copy(A, a)
+        T.copy(a, A)
 
 
 # CHECK: begin

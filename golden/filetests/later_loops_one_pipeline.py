@@ -1,5 +1,5 @@
 # There is no later loop.
-# PASS: later-loops
+# PASS: prefetch
 # UNCHANGED
 import tilelang.language as T
 

@@ -1,5 +1,5 @@
-# The second loop keeps the stages that the split gave its tiles, and is not pipelined again.
-# PASS: later-loops
+# The second loop keeps the stages that the split gave its tiles, and loads two steps ahead into them.
+# PASS: prefetch
 import tilelang.language as T
 
 
@@ -23,4 +23,6 @@ def kernel(A: T.Tensor((64, 256), T.float16), B: T.Tensor((32, 256), T.float16),
 
 # CHECK: T.gemm
 # CHECK-NOT: num_stages
+# CHECK: T.ptx_wait_group(1)
+# CHECK: T.copy({{.*}}a[(step + 2) % 3
 # CHECK: T.gemm({{.*}}a[step % 3

@@ -1,5 +1,5 @@
 # The stages' own barriers guard every tile.
-# PASS: outer-loop-barrier
+# PASS: barriers
 # UNCHANGED
 import tilelang.language as T
 

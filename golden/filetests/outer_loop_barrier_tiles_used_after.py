@@ -1,6 +1,6 @@
 # The consumers use the tiles after the pipelined loop, so the next round starts with a barrier.
-# PASS: outer-loop-barrier
-# SHOW: (for tile)|T\.(fence_proxy_async|tvm_storage_sync)|kWarpSpecializationScope
+# PASS: barriers
+# SHOW: (for tile)|T\.(tvm_storage_sync)\("shared"\)|kWarpSpecializationScope
 import tilelang.language as T
 
 
@@ -23,9 +23,7 @@ def kernel(A: T.Tensor((64, 256), T.float16), B: T.Tensor((32, 256), T.float16),
         T.copy(acc, C)
 
 
-# CHECK: begin
-# CHECK-NEXT: for tile
-# CHECK-NEXT: fence_proxy_async
+# CHECK: for tile
 # CHECK-NEXT: tvm_storage_sync
 # CHECK-NEXT: kWarpSpecializationScope
 # CHECK-NEXT: end

@@ -1,5 +1,5 @@
 # Both tiles are live together, so they share no bytes.
-# PASS: reused-bytes
+# PASS: barriers
 # UNCHANGED
 import tilelang.language as T
 

@@ -1,5 +1,5 @@
 # The output tile takes over the operands' bytes, so their readers must finish first.
-# PASS: reused-bytes
+# PASS: barriers
 import tilelang.language as T
 
 FP4 = T.float4_e2m1fn

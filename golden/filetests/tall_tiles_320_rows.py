@@ -1,5 +1,5 @@
 # TileLang finds no TMA box for 320 rows, so threads load A.
-# PASS: tall-tiles
+# PASS: tma-copies
 # AFTER: ProducerConsumerWarpSpecialized
 # SHOW: T\.(\w*copy)\(T\.region\(([AB])\[
 import tilelang.language as T

@@ -1,5 +1,5 @@
 # Two whole boxes stay with TMA.
-# PASS: tall-tiles
+# PASS: tma-copies
 # UNCHANGED
 import tilelang.language as T
 

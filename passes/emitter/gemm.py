@@ -3,7 +3,6 @@
 from typing import Any
 
 import tilelang.language as T
-import tvm_ffi
 from tilelang.layout import make_swizzled_layout
 
 from passes.emitter import layouts, marks, nodes, packages
@@ -20,9 +19,6 @@ from passes.ir.memory import is_fragment, is_shared
 from passes.ir.tree import constant, tirx
 
 _NAME = "gemm_blockscaled"
-
-# TileLang calls this module from C++, which turns errors of a type that it does not know into RuntimeError.
-tvm_ffi.register_error(Refusal.__name__, Refusal)
 
 
 class BlockScaledGemm:
@@ -48,12 +44,15 @@ class BlockScaledGemm:
                 layout = self._scale_layout(side)
                 if not layout.is_equal(wanted.setdefault(scales, layout)):
                     raise Refusal(
-                        f"block-scaled GEMM cannot reuse fragment buffer '{scales.name}' as SFA and SFB, which need "
-                        "different fragment layouts: give each its own fragment, or keep the scales in shared memory"
+                        f"SM120 block-scaled GEMM cannot reuse fragment buffer '{scales.name}' as "
+                        f"SF{side.name.upper()}: its operands require different fragment layouts. Use separate SFA "
+                        "and SFB fragment buffers, or shared-memory scales."
                     )
         return wanted
 
-    def lower(self, layout_map: Any, target: Any, thread_bounds: Any, thread_index: Expr, _phase: Expr = None) -> Any:
+    def lower(
+        self, layout_map: Any, target: Any, thread_bounds: Any, thread_index: Expr, mbar_phase_expr: Expr = None
+    ) -> Any:
         tile = Tile.of(self.gemm, int(thread_bounds.extent), target)
         thread = thread_index - thread_bounds.min
         a, b = (self._factor(tile, side, layout_map, thread) for side in (tile.a, tile.b))
@@ -125,13 +124,16 @@ class BlockScaledGemm:
                 raise Refusal(f"scale buffer {scales.buffer.name} must be uint32, four scales to a word")
             is_tile = nodes.is_whole(scales) and len(scales.region) == 2 and scales.buffer.shape[0] == rows
             if is_fragment(scales.buffer) and not (is_tile or self._is_packed(name)):
-                raise Refusal(f"fragment SF{name.upper()} must be a full 2D region with {rows} rows")
+                raise Refusal(f"SM120 fragment SF{name.upper()} must be a full 2D region with {rows} rows")
             transposed = is_shared(self.operands[name].buffer) and not self.k_major[name]
             if transposed and marks.GATHER not in gemm.annotations:
                 raise Refusal(
                     f"ldmatrix cannot transpose the elements of shared {name.upper()}: store it with K last, "
                     "or switch on the transposed-operands pass"
                 )
-        for name, region in (("input A", gemm.aRegion), ("output C", gemm.cRegion)):
+        for name, region in (
+            ("SM120 block-scaled fragment input A", gemm.aRegion),
+            ("Fragment output C", gemm.cRegion),
+        ):
             if is_fragment(region.buffer) and not nodes.is_whole(region):
-                raise Refusal(f"block-scaled GEMM: fragment {name} must be a full region, not a slice")
+                raise Refusal(f"{name} must be a full region, not a slice")

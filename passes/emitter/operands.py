@@ -72,16 +72,21 @@ class StoredOperand:
         return nodes.vectorised(run, element) if self.k_major else nodes.unrolled("v", run, element)
 
     def _gather(self, first_row: Expr, k: Expr, target: Buffer, offset: Expr) -> Stmt:
-        """For each of eight k, read the word that holds eight rows and shift this lane's nibble in from the top."""
+        """For each of eight k, read the word that holds eight rows and shift this lane's nibble in from the top.
+
+        The four lanes of a quad read eight k apart, which is one bank. So in shared memory each takes its k in another
+        order, and puts them right afterwards.
+        """
         gathered = nodes.registers("gathered", 1, "uint32")
         own = (self.thread % WARP // 4 * 4).astype("uint32")
 
         guarded = nodes.registers("guarded", NIBBLES, FP4)
         in_shared = is_shared(self.region.buffer)
+        order = self.thread % 4 * int(in_shared)
 
         def shift_in(step: Expr) -> Stmt:
             def nibble(index: Expr) -> Expr:
-                return nodes.element(self.region, k + step, first_row + index)
+                return nodes.element(self.region, k + step // 4 * 4 + (step % 4 ^ order), first_row + index)
 
             if in_shared:
                 reads, word = [], nodes.shared_word(nibble(0), NIBBLES)
@@ -95,9 +100,16 @@ class StoredOperand:
         body = [
             tirx.BufferStore(gathered, _unsigned(0), [0]),
             nodes.unrolled("k", NIBBLES, shift_in),
+            *(tirx.BufferStore(gathered, _swapped(gathered[0], n, order), [0]) for n in (1, 2) if in_shared),
             tirx.BufferStore(target, result, [tirx.Ramp(simplified(offset), 1, NIBBLES)]),
         ]
         return nodes.scoped("gather", [gathered] if in_shared else [gathered, guarded], sequence(body))
+
+
+def _swapped(word: Expr, distance: int, order: Expr) -> Expr:
+    """`word`, with the nibbles that are `distance` apart exchanged if `order` has that bit."""
+    low, shift = _unsigned({1: 0x0F0F0F0F, 2: 0x00FF00FF}[distance]), _unsigned(4 * distance)
+    return tirx.Select(order // distance % 2 == 1, (word & low) << shift | (word >> shift & low), word)
 
 
 def _unsigned(value: int) -> Expr:

@@ -37,7 +37,7 @@ class ScaleStorage:
     def of(cls, gemm: Any, region: Region, rows: int) -> "ScaleStorage":
         layout = layout_name(gemm)
         if layout not in (ROW_MAJOR, CHUNK_K_MAJOR):
-            raise Refusal(f"Unsupported SM120 scale layout {layout!r}: use {ROW_MAJOR!r} or {CHUNK_K_MAJOR!r}")
+            raise Refusal(f"Unsupported SM120 scale layout: {layout}. Use {ROW_MAJOR!r} or {CHUNK_K_MAJOR!r}.")
         if len(region.region) < 2:
             raise Refusal(f"block-scaled GEMM: scale buffer {region.buffer.name} must be 2-D, rows by words")
         words, word_k = words_of(gemm), format_of(gemm).word_k

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
+from functools import wraps
 from pkgutil import resolve_name
 from typing import Any
 
@@ -17,6 +18,10 @@ from passes.model import PIPELINE
 
 PIPELINE_MODULE = "tilelang.cuda.pipeline"
 GEMM_ENTRY = "cuda.mma_sm120"
+GEMM_METHODS = {
+    "infer_layout": ("self", "target", "thread_nums"),
+    "lower": ("self", "layout_map", "target", "thread_bounds", "thread_index", "mbar_phase_expr"),
+}
 _PASS_MODULES = ("tilelang.transform", "tilelang.cuda.transform")
 
 # Set while this thread lowers for an SM120 part. Other backends and parts share the pass factories.
@@ -47,18 +52,29 @@ def hook_pipeline(undo: ExitStack) -> None:
 
 
 def hook_gemm(undo: ExitStack) -> None:
-    """Let the selection choose the class that lowers SM120 block-scaled GEMMs."""
-    registry = importlib.import_module("tilelang.tileop.gemm.registry")
-    stock = next(entry for entry in registry._GEMM_IMPLS if entry.name == GEMM_ENTRY)
+    """Let the selection choose what lowers SM120 block-scaled GEMMs. TileLang's registry keeps its own class."""
+    entries = importlib.import_module("tilelang.tileop.gemm.registry")._GEMM_IMPLS
+    stock = next(entry.impl_class for entry in entries if entry.name == GEMM_ENTRY)
+    for name in GEMM_METHODS:
+        undo.enter_context(replaced(stock, name, _hooked_method(name, getattr(stock, name))))
+    check = getattr(stock, "__post_init__", lambda self: None)  # it refuses some of the emitter's formats
+    undo.enter_context(replaced(stock, "__post_init__", lambda self: None if _our_gemm() else check(self)))
 
-    def implementation(gemm: Any) -> Any:
-        lowering = _lowering.get()
-        selection = lowering[0] if lowering else current()
-        ours = [entry.gemm for entry in selection.passes if entry.gemm]
-        return (resolve_name(ours[0]) if ours else stock.impl_class)(gemm)
 
-    undo.callback(registry.register_gemm_impl, stock.name, stock.inst_name, stock.predicate, stock.impl_class)
-    registry.register_gemm_impl(stock.name, stock.inst_name, stock.predicate, implementation)
+def _our_gemm() -> str | None:
+    lowering = _lowering.get()
+    selection = lowering[0] if lowering else current()
+    return next((entry.gemm for entry in selection.passes if entry.gemm), None)
+
+
+def _hooked_method(name: str, stock: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(stock)
+    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if (ours := _our_gemm()) is None:
+            return stock(self, *args, **kwargs)
+        return getattr(resolve_name(ours)(self.gemm_node), name)(*args, **kwargs)
+
+    return hooked
 
 
 def _hooked_pipeline(lower: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

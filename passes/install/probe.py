@@ -7,24 +7,20 @@ from pkgutil import resolve_name
 
 from passes.errors import UnsupportedTileLang
 from passes.install.caches import KEY_METHODS, MEMOS
-from passes.install.pipeline import GEMM_ENTRY, PIPELINE_MODULE, pass_calls
+from passes.install.pipeline import GEMM_ENTRY, GEMM_METHODS, PIPELINE_MODULE, pass_calls
 from passes.install.selection import Selection
 from passes.model import PIPELINE
 
 _NAMES = (
     f"{PIPELINE_MODULE}:CUDA_PIPELINE._lower",
     "tilelang.cuda.target:target_is_sm120",
-    "tilelang.tileop.gemm.registry:register_gemm_impl",
+    "tilelang.jit.adapter.wrapper:TLCUDASourceWrapper.get_kernel_launch_code",
     "tilelang.tileop.gemm.registry:_GEMM_IMPLS",
     "tilelang.tileop.gemm_blockscaled:GemmBlockScaled",
     *(f"{owner}.{name}" for owner, name in KEY_METHODS),
     *(owner for owner, _ in MEMOS),
 )
 _GEMM_FIELDS = ("aRegion", "bRegion", "cRegion", "sfaRegion", "sfbRegion", "sfKStart", "transA", "transB", "clearAccum")
-_GEMM_METHODS = {
-    "infer_layout": ("self", "target", "thread_nums"),
-    "lower": ("self", "layout_map", "target", "thread_bounds", "thread_index", "mbar_phase_expr"),
-}
 
 
 def require_fit(selection: Selection) -> None:
@@ -59,7 +55,7 @@ def _gemm_misfits() -> Iterator[str]:
     for field in _GEMM_FIELDS:
         if not hasattr(operator, field):
             yield f"GemmBlockScaled has no field {field}"
-    for name, expected in _GEMM_METHODS.items():
+    for name, expected in GEMM_METHODS.items():
         method = getattr(operator, name, None)
         if method is None or tuple(inspect.signature(method).parameters) != expected:
             yield f"GemmBlockScaled.{name} does not take ({', '.join(expected[1:])})"

@@ -9,6 +9,7 @@ from typing import Any
 
 from passes.catalogue import select
 from passes.install.caches import separate_caches
+from passes.install.launches import hook_launches
 from passes.install.pipeline import hook_gemm, hook_pipeline
 from passes.install.probe import require_fit
 from passes.install.replace import replaced
@@ -36,6 +37,7 @@ def patched(only: Iterable[str] | None = None) -> Iterator[None]:
                 separate_caches(undo)
                 hook_pipeline(undo)
                 hook_gemm(undo)
+                hook_launches(undo)
                 _hook_workers(undo)
                 _installed.push(undo.pop_all())
         OPEN.append(selection)

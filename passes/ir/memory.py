@@ -39,10 +39,14 @@ def barrier(tiles: Iterable[Node]) -> Node:
     return call_statement(SYNC, max(map(scope, tiles)))
 
 
+def element_bits(dtype: Node) -> int:
+    """An FP6 element takes a byte."""
+    return int((1 << (dtype.bits - 1).bit_length()) * dtype.lanes)
+
+
 def bits(buffer: Node) -> int:
-    """An extent that is only known at run time counts as 1. An FP6 element takes a byte."""
-    each = 1 << (buffer.dtype.bits - 1).bit_length()
-    return int(prod(constant(size) or 1 for size in buffer.shape) * each * buffer.dtype.lanes)
+    """An extent that is only known at run time counts as 1."""
+    return prod(constant(size) or 1 for size in buffer.shape) * element_bits(buffer.dtype)
 
 
 def shared_allocations(func: Node) -> list[Node]:

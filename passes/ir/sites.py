@@ -10,7 +10,7 @@ from tilelang import tvm
 
 from passes.errors import Refusal
 from passes.ir.accesses import READ, Accesses, accesses
-from passes.ir.editing import intrinsic, rewrite
+from passes.ir.editing import intrinsic, replace_along, rewrite
 from passes.ir.ops import GEMM, REGION
 from passes.ir.tree import (
     Node,
@@ -49,6 +49,14 @@ class Site:
     @cached_property
     def accesses(self) -> Accesses:
         return accesses(self.stmt)
+
+    @property
+    def parts(self) -> list["Site"]:
+        return [Site(child, (*self.path, self.stmt)) for child in children(self.stmt)]
+
+    @property
+    def parent(self) -> "Site":
+        return Site(self.path[-1], self.path[:-1])
 
     def enclosing(self, *kinds: type) -> list[Node]:
         return [node for node in self.path if isinstance(node, kinds)]
@@ -141,6 +149,11 @@ def find_sites(root: Node, wanted: Callable[[Node], bool], path: tuple[Node, ...
     return [site for child in children(root) for site in find_sites(child, wanted, (*path, root))]
 
 
+def all_sites(root: Node, path: tuple[Node, ...] = ()) -> list[Site]:
+    """`root` and every statement inside it, in program order."""
+    return [Site(root, path), *(site for child in children(root) for site in all_sites(child, (*path, root)))]
+
+
 def site_of(root: Node, stmt: Node) -> Site:
     """`stmt` must have been found in `root`."""
     return find_sites(root, stmt.same_as)[0]
@@ -171,6 +184,11 @@ def edited(stmt: Node, marks: Mapping[str, int] | None = None, **fields: Node) -
     arguments = [changes.get(slot, value) for slot, value in enumerate(call.args)]
     added = {name: tirx.const(value, "int32") for name, value in (marks or {}).items()}
     return tirx.Evaluate(tirx.Call(call.dtype, call.op, arguments, {**call.annotations, **added}, call.span))
+
+
+def with_site(func: Node, site: Site, new: Node) -> Node:
+    """`func` with `new` in place of `site`, which was found in its body."""
+    return func.with_body(replace_along((*site.path, site.stmt), new), func.span)
 
 
 def rewrite_sites(func: Node, change: Callable[[Site], Node | None]) -> Node:

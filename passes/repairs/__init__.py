@@ -1,8 +1,9 @@
 """Repairs for faults outside the GEMM emitter. Each leaves a program without its fault as it found it."""
 
-from passes.model import Pass, Step, after, before
+from passes.model import PIPELINE, Pass, Step, after, before
 
 _SPLIT = "ProducerConsumerWarpSpecialized"
+_AS_WRITTEN = "VerifyBufferInit"
 _MERGE_SHARED = "MergeSharedMemoryAllocations"
 _PLAN_REGISTERS = "AnnotateWarpGroupRegAlloc"
 _BARRIER_OPS = ("tl.region", "tl.mbarrier_wait_parity", "tirx.ptx_arrive_barrier")
@@ -21,17 +22,28 @@ def _knowing_sizes(module: str, anchor: str, name: str) -> tuple[Step, Step]:
 
 ARGUMENTS = Pass(
     "arguments",
-    "Refuse a wrong scale dtype, rank, shape or granularity, a k_start off the atom grid, and a partial warp",
-    steps=(after("VerifyBufferInit", "passes.repairs.arguments:check_arguments"),),
+    "Refuse wrong scales, a k_start off the atom grid, a partial warp, and unreadable metadata",
+    steps=(after(_AS_WRITTEN, "passes.repairs.arguments:check_arguments"),),
     ops=("tl.tileop.gemm_blockscaled", "tl.region"),
 )
 
 REPAIRS = (
     Pass(
-        "tall-tiles",
-        "Load by threads a tile of over 256 rows that TileLang cannot split into TMA boxes",
-        steps=(after("VerifyBufferInit", "passes.repairs.tall_tiles:load_by_threads"),),
-        ops=("tl.tileop.copy", "tl.region"),
+        "tma-copies",
+        "Have threads make each copy that TMA cannot, or cannot make rightly",
+        steps=(after(_AS_WRITTEN, "passes.repairs.tma_copies:copy_legally"),),
+        ops=("tl.tileop.copy", "tl.tileop.tma_copy", "tl.region"),
+    ),
+    Pass(
+        "thread-shares",
+        "Share out fills, reductions and dense GEMMs that do not divide among the threads, and make each update once",
+        steps=(
+            after(_AS_WRITTEN, "passes.repairs.thread_shares:loop_ragged_fills"),
+            after(_AS_WRITTEN, "passes.repairs.thread_count:fit_threads"),
+            after("LayoutInference", "passes.repairs.thread_shares:reduce_across_block"),
+            after("LayoutInference", "passes.repairs.thread_shares:update_once"),
+        ),
+        ops=("tl.tileop.fill", "tl.tileop.gemm", "tl.region"),
     ),
     Pass(
         "fragment-copies",
@@ -58,24 +70,20 @@ REPAIRS = (
         ops=_BARRIER_OPS,
     ),
     Pass(
-        "later-loops",
-        "Run a split kernel's other pipelined loops in order, instead of multiplying their tiles by the stages twice",
-        steps=(after(_SPLIT, "passes.repairs.later_loops:run_in_order"),),
+        "prefetch",
+        "Load ahead, in every pipelined loop, just the tiles that no access in between can meet",
+        steps=(
+            after(_AS_WRITTEN, "passes.repairs.prefetch:hold_back"),
+            after(_SPLIT, "passes.repairs.prefetch:run_ahead"),
+            after("InjectSoftwarePipeline", "passes.repairs.prefetch:wait_before_use"),
+        ),
+        ops=("tl.tileop.copy", "tl.region", "tirx.ptx_commit_group", "tirx.ptx_wait_group"),
     ),
     Pass(
         "preload-waits",
         "Wait for a tile loaded before the pipelined loop wherever it may be used first",
         steps=(after(_SPLIT, "passes.repairs.preload_waits:wait_before_use"),),
         ops=_BARRIER_OPS,
-    ),
-    Pass(
-        "outer-loop-barrier",
-        "In a loop around the pipelined one, reload a tile only once the consumers have finished with it",
-        steps=(
-            after(_SPLIT, "passes.repairs.outer_loop_barrier:meet_before_block_reloads"),
-            after(_SPLIT, "passes.repairs.outer_loop_barrier:meet_before_producer_reloads"),
-        ),
-        ops=(*_BARRIER_OPS, "tirx.tvm_storage_sync", "tl.fence_proxy_async"),
     ),
     Pass(
         "producer-stores",
@@ -102,7 +110,7 @@ REPAIRS = (
     ),
     Pass(
         "whole-bytes",
-        "Keep two threads from sharing a byte when they copy a 4-bit tile in a GEMM kernel",
+        "Keep two threads from sharing a byte when they store a 4-bit tile, and give cp.async its four bytes",
         steps=(before("LayoutInference", "passes.repairs.whole_bytes:widen_copies"),),
         ops=("tl.tileop.copy", "tl.region"),
     ),
@@ -121,10 +129,28 @@ REPAIRS = (
         steps=_knowing_sizes("shared_limit", _MERGE_SHARED, "check_limit"),
     ),
     Pass(
-        "reused-bytes",
-        "Put a barrier before the first use of a shared buffer that takes over another's bytes",
-        steps=_knowing_sizes("reused_bytes", _MERGE_SHARED, "separate_tenants"),
-        ops=("tirx.tvm_storage_sync",),
+        "codegen",
+        "Respell loops, casts, indices, vectors and small arrays whose CUDA would be wrong, invalid or in local memory",
+        steps=(
+            before(PIPELINE, "passes.repairs.codegen:keep_loops_that_are_left"),
+            after("LowerTileOp", "passes.repairs.codegen:round_integers"),
+            after("LowerTileOp", "passes.repairs.codegen:spell_atomics"),
+            before("FlattenBuffer", "passes.repairs.codegen:widen_indices"),
+            before("VectorizeLoop", "passes.repairs.codegen:narrow_vectors"),
+            after("MergeIfStmt", "passes.repairs.register_arrays:pick_elements"),
+        ),
+        ops=("tirx.break_loop",),
+    ),
+    Pass(
+        "barriers",
+        "Put a barrier between any two accesses that can meet in different threads, in shared or global memory",
+        steps=(
+            before(_MERGE_SHARED, "passes.repairs.barriers:UNMERGED.note"),
+            after("InjectFenceProxy", "passes.repairs.barriers:make_room"),
+            before("MergeIfStmt", "passes.repairs.barriers:meet_cluster"),
+            before("MergeIfStmt", "passes.repairs.barriers:add_missing"),
+        ),
+        ops=("tirx.tvm_storage_sync", "tl.cluster_sync", "tl.tl_shuffle_elect"),
     ),
     Pass(
         "release-fence",

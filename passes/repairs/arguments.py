@@ -1,4 +1,4 @@
-"""Refuse block-scaled GEMM calls whose arguments the lowering would silently misread."""
+"""Refuse GEMM calls whose arguments the lowering would silently misread."""
 
 from collections.abc import Iterator
 from itertools import islice, product
@@ -10,7 +10,7 @@ from passes.emitter.formats import NVFP4, Format, format_of
 from passes.emitter.storage import CHUNK_K_MAJOR, layout_name
 from passes.errors import Refusal
 from passes.ir.ops import REGION
-from passes.ir.sites import SLOTS, Site, gemms
+from passes.ir.sites import SLOTS, Site, calls, gemms
 from passes.ir.tree import Node, constant, op_name, tirx, variables
 from passes.register_file import WARP
 
@@ -19,6 +19,8 @@ _MOST_SAMPLES = 256
 
 
 def check_arguments(func: Node, target: Node) -> Node:
+    for site in calls(func, "tl.tileop.gemm_sp"):
+        _check_metadata(site.stmt.value)
     for site in gemms(func):
         call = site.stmt.value
         _check_warps(site)
@@ -36,6 +38,15 @@ def check_arguments(func: Node, target: Node) -> Node:
         if layout_name(call) != CHUNK_K_MAJOR or widths != [words, words]:
             _check_k_start(site, site.expand(call.args[SLOTS["sfKStart"]]), form.word_k)
     return func
+
+
+def _check_metadata(call: Node) -> None:
+    values, metadata = (region.args[0].buffer for region in list(call.args)[:2])
+    if values.dtype.bits == 32 and metadata.dtype.bits == 8:
+        raise Refusal(
+            f"TileLang reads the {metadata.dtype} metadata '{metadata.name}' of a sparse {values.dtype} GEMM from the "
+            "wrong rows. Declare the same bits as int16, with half as many columns."
+        )
 
 
 def _check_warps(site: Site) -> None:

@@ -6,7 +6,7 @@ A producer that stores data itself gets as many threads as the consumers, and an
 from tilelang import tvm
 
 from passes.ir.editing import block_with, rewrite
-from passes.ir.ops import WAIT
+from passes.ir.ops import LOOP_LAYOUT, WAIT
 from passes.ir.tree import Node, constant, flatten, is_attribute, nodes, operators, substitute, tirx
 from passes.register_file import COPYING_PRODUCER, WARP, WARPGROUP, Launch
 from passes.repairs.split import SCOPE, Split, each_pipeline
@@ -34,7 +34,7 @@ def _depends_on_size(split: Split) -> bool:
 
     run_by_producers = rewrite(split.as_run_by("producer", split.launch.body), without_warp_test, tirx.IfThenElse)
     return any(
-        node.same_as(split.thread) or (isinstance(node, tirx.For) and "parallel_loop_layout" in node.annotations)
+        node.same_as(split.thread) or (isinstance(node, tirx.For) and LOOP_LAYOUT in node.annotations)
         for node in nodes(run_by_producers)
     )
 

@@ -1,6 +1,5 @@
 """What the statements of a lowered kernel mean for proxy fences: accesses, bulk copies and synchronisation."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,22 +7,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from passes.ir.accesses import accesses
-from passes.ir.memory import is_shared, scope, shared
-from passes.ir.ops import ACCESS_PTR, BREAKS, FENCE, SYNC
+from passes.ir.ops import ACCESS_PTR, BREAKS, BULK_COPIES, BULK_STORES, BULK_TO_OTHER_BLOCKS, ELECT, FENCE, SYNC
+from passes.ir.spans import Span, Spans, is_pointer
 from passes.ir.tree import Node, constant, is_attribute, nodes, op_name, statements, tirx
-
-_BULK_LOADS = ("tl.tma_load", "tl.tma_load_im2col", "tl.tma_load_gather4", "tirx.ptx_cp_async_bulk")
-_BULK_STORES = ("tl.tma_store", "tl.tma_store_scatter4")
-_BULK_TO_OTHER_BLOCKS = ("tl.tma_load_multicast", "tl.tma_store_cluster")
-BULK_COPIES = (*_BULK_LOADS, *_BULK_STORES, *_BULK_TO_OTHER_BLOCKS)
 
 # By operator name. External code may do anything.
 _ACQUIRES = re.compile(r"_storage_sync|\.sync|cluster_sync|(?<!store_)wait(?!_group)|atomic|call_extern")
 _RELEASES = re.compile(r"_storage_sync|\.sync|cluster_sync|(?<!store_)arrive|cp_async_barrier|atomic|call_extern")
 _BETWEEN_BLOCKS = re.compile(r"cluster|sync_g|atomic|call_extern")
 _ENDS_CP_ASYNC = re.compile(r"wait_group|cp_async_barrier")
-_ELECT = "tl.tl_shuffle_elect"
-_DESCRIPTOR = re.compile(r"(.+)_desc(_\d+)?")
 
 
 class Fence(IntEnum):
@@ -32,19 +24,6 @@ class Fence(IntEnum):
     NONE = 0
     SHARED = 1  # this block's shared memory
     FULL = 2
-
-
-class Span(NamedTuple):
-    """Bytes of one allocation. Global memory that has no name may be any of it."""
-
-    is_shared: bool
-    name: str = ""
-    start: int = 0
-    end: float = math.inf
-
-    def overlaps(self, other: "Span") -> bool:
-        named_alike = self.name == other.name or not (self.name and other.name)
-        return self.is_shared == other.is_shared and named_alike and self.start < other.end and other.start < self.end
 
 
 class Access(NamedTuple):
@@ -75,11 +54,7 @@ class Effects:
     """The effects in one kernel. `merged` has the bytes of each shared buffer that was merged with others."""
 
     def __init__(self, func: Node, merged: Mapping[Node, tuple[int, int]]) -> None:
-        self._distinct = {pointer.name for pointer in func.params} - {
-            pointer.name for pointer in func.attrs.get("tl.non_restrict_params", ())
-        }
-        self._views: dict[Node, list[Span]] = {}
-        self._untyped: set[Node] = set()  # those views that are plain addresses
+        self._spans = Spans(func, merged)
         self._threads: set[Node] = set()
         self._varying: set[Node] = set()
         self._known: dict[Node, Effect] = {}
@@ -91,7 +66,8 @@ class Effects:
                 elif "cluster_dims" in func.attrs:
                     self._varying.add(stmt.node.var)
             elif isinstance(stmt, tirx.Bind):
-                self._bind(stmt, merged.get(stmt.var))
+                if self.varies(stmt.value):
+                    self._varying.add(stmt.var)
             elif op_name(stmt).endswith("ptx_cp_async"):
                 self._cp_async |= self._ordinary([stmt])
 
@@ -108,7 +84,7 @@ class Effects:
     def picks_threads(self, condition: Node) -> bool:
         """Whether `condition` holds for the same threads wherever it stands."""
         return all(
-            node in self._threads if isinstance(node, tirx.Var) else op_name(node) == _ELECT
+            node in self._threads if isinstance(node, tirx.Var) else op_name(node) == ELECT
             for node in nodes(condition)
             if isinstance(node, tirx.Var | tirx.Call | tirx.BufferLoad)
         )
@@ -120,40 +96,15 @@ class Effects:
             return node in self._threads or node in self._varying
         return isinstance(node, tirx.Call) and not op_name(node).startswith(("tirx.bitwise", "tirx.shift"))
 
-    def _bind(self, stmt: Node, merged: tuple[int, int] | None) -> None:
-        if self.varies(stmt.value):
-            self._varying.add(stmt.var)
-        if not _is_pointer(stmt.var):
-            return
-        spans = [span for pointer in shared(accesses(stmt.value).touched) for span in self._spans(pointer)]
-        if merged:
-            spans = [Span(span.is_shared, span.name, *merged) for span in spans]
-        if spans:
-            self._views[stmt.var] = spans
-            if not accesses(stmt.var).touched:
-                self._untyped.add(stmt.var)
-
-    def _spans(self, pointer: Node) -> list[Span]:
-        if pointer in self._views:
-            return self._views[pointer]
-        if is_shared(pointer):
-            return [Span(True, pointer.name)]
-        if scope(pointer) == "grid_constant":  # a tensor map, which TileLang names after its tensor
-            named = _DESCRIPTOR.fullmatch(pointer.name)
-            return [Span(False, named[1] if named else "")]
-        if scope(pointer) == "global":
-            return [Span(False, pointer.name if pointer.name in self._distinct else "")]
-        return []
-
     def _ordinary(self, parts: Iterable[Node]) -> frozenset[Access]:
         """A shared access is there twice: a copy from another block needs the full fence."""
         found: set[Access] = set()
         for part in parts:
             use = accesses(part)
-            untyped = self._untyped.intersection(nodes(part)) if self._untyped else ()
+            untyped = self._spans.untyped.intersection(nodes(part)) if self._spans.untyped else ()
             for pointer in use.touched.union(untyped):
                 writes = pointer in use.writes or pointer in untyped
-                for span in self._spans(pointer):
+                for span in self._spans.of(pointer):
                     if span.is_shared:
                         found.add(Access(span, writes, Fence.SHARED))
                     if span.is_shared or writes:
@@ -161,9 +112,9 @@ class Effects:
         return frozenset(found)
 
     def _bulk(self, name: str, pointer: Node) -> Iterable[Access]:
-        for span in self._spans(pointer):
-            is_own = span.is_shared and name not in _BULK_TO_OTHER_BLOCKS
-            yield Access(span, span.is_shared != (name in _BULK_STORES), Fence.SHARED if is_own else Fence.FULL)
+        for span in self._spans.of(pointer):
+            is_own = span.is_shared and name not in BULK_TO_OTHER_BLOCKS
+            yield Access(span, span.is_shared != (name in BULK_STORES), Fence.SHARED if is_own else Fence.FULL)
 
     def _read(self, node: Node) -> Effect:
         name, parts, bulk = op_name(node), [node], set[Access]()
@@ -173,7 +124,7 @@ class Effects:
                 pointers, rest = _split_address(operand)
                 bulk.update(access for pointer in pointers for access in self._bulk(name, pointer))
                 parts += rest
-        elif isinstance(node, tirx.Bind) and _is_pointer(node.var):
+        elif isinstance(node, tirx.Bind) and is_pointer(node.var):
             parts = _split_address(node.value)[1]
         elif "prefetch" in name:
             parts = []
@@ -192,10 +143,6 @@ class Effects:
         )
 
 
-def _is_pointer(expr: Node) -> bool:
-    return str(expr.dtype) == "handle"
-
-
 def _split_address(operand: Node) -> tuple[Iterable[Node], list[Node]]:
     """The buffers that `operand` points into, and the expressions that a thread evaluates for it."""
     name = op_name(operand)
@@ -207,4 +154,4 @@ def _split_address(operand: Node) -> tuple[Iterable[Node], list[Node]]:
         return [element.buffer.data], list(element.indices)
     if isinstance(operand, tirx.Var):
         return accesses(operand).touched, []
-    return accesses(operand).touched if _is_pointer(operand) else (), [operand]
+    return accesses(operand).touched if is_pointer(operand) else (), [operand]

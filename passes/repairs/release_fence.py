@@ -14,9 +14,9 @@ from operator import or_
 
 from passes.ir import editing
 from passes.ir.memory import Unmerged, merged_spans
-from passes.ir.ops import FENCE
+from passes.ir.ops import BULK_COPIES, FENCE
 from passes.ir.tree import Node, children, constant, operators, tirx
-from passes.repairs.proxy_effects import BULK_COPIES, Access, Effects, Fence
+from passes.repairs.proxy_effects import Access, Effects, Fence
 
 UNMERGED = Unmerged("tilegate.buffers_to_fence")
 # TileLang's own fence covers only shared memory.

@@ -35,12 +35,6 @@ REWRITES = (
         needs=("emitter",),
     ),
     Pass(
-        "fp6-copies",
-        "Copy FP6 tiles with threads, since TileLang has no tensor map for them",
-        _early("fp6_copies:copy_by_threads"),
-        needs=("emitter",),
-    ),
-    Pass(
         "k-start",
         "Select scale words by k_start in both layouts, and refuse one that is provably out of range",
         _early("k_start:resolve_k_start"),

@@ -1,6 +1,7 @@
 """A reduction in batches of four rows, where SM120's 32-byte loads leave each thread only two."""
 
 # EXPECT kernel stock: rejected "batch=4 exceeds"
+# EXPECT kernel patched: clean
 # EXPECT in_pairs stock: clean
 # LEADS kernel: T.reduce_sum(
 

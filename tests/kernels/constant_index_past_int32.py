@@ -1,6 +1,7 @@
 """One read at a constant offset beyond 2^31 elements, in a 2 GiB buffer of which one page is touched."""
 
 # EXPECT kernel stock: out-of-bounds "read at byte -2,138,832,891 of Table"
+# EXPECT kernel patched: clean
 # LEADS kernel: = Table[32900, 5]
 
 import numpy as np

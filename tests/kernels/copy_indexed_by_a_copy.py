@@ -1,7 +1,7 @@
 """A pipelined gather: each step's second copy takes its address from what the first one fetched."""
 
 # EXPECT kernel stock: race
-# EXPECT kernel patched: race
+# EXPECT kernel patched: clean
 # LEADS kernel: T.copy(Starts[step], start)
 
 import numpy as np

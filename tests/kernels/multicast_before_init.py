@@ -1,6 +1,7 @@
 """A multicast signals the other block's mbarrier, and only a barrier within each block follows its set-up."""
 
 # EXPECT kernel stock: uninitialised "has not set up yet"
+# EXPECT kernel patched: clean
 # EXPECT joined stock: clean
 # LEADS kernel: T.copy_cluster(
 

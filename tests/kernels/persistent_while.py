@@ -1,7 +1,7 @@
 """A persistent GEMM whose outer loop is a while."""
 
 # EXPECT kernel stock: race
-# EXPECT kernel patched: race
+# EXPECT kernel patched: clean
 # LEADS kernel: T.copy(S[t * 64, 0], s)
 
 import numpy as np

@@ -1,7 +1,7 @@
 """A pipelined loop loads the row that the step before added to atomically (tilelang 2595)."""
 
 # EXPECT kernel stock: mismatch, race
-# EXPECT kernel patched: mismatch, race
+# EXPECT kernel patched: clean
 # LEADS kernel: T.copy(Sums[step, :], row)
 
 import numpy as np

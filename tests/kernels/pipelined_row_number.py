@@ -1,6 +1,7 @@
 """A pipeline fetches a row's number with cp.async, and uses it in the same stage without waiting for that copy."""
 
 # EXPECT kernel stock: race
+# EXPECT kernel patched: clean
 # EXPECT unpipelined stock: clean
 # LEADS kernel: T.copy(
 

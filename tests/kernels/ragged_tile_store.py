@@ -1,7 +1,7 @@
 """A tile stored over the end of 250 floats, which is no multiple of 16 bytes."""
 
 # EXPECT kernel stock: out-of-bounds
-# EXPECT kernel patched: out-of-bounds
+# EXPECT kernel patched: clean
 # LEADS kernel: T.copy(s, B[
 
 import tilelang.language as T

@@ -1,6 +1,7 @@
 """A loop over a fragment with fewer elements than threads is run by several threads each, update of memory included."""
 
 # EXPECT kernel stock: race
+# EXPECT kernel patched: clean
 # EXPECT one_each stock: clean
 # LEADS kernel: Total[i] += part[i]
 

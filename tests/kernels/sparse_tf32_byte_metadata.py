@@ -1,6 +1,7 @@
 """A sparse tf32 GEMM whose metadata is in bytes fetches it from the wrong rows."""
 
 # EXPECT kernel stock: mismatch
+# EXPECT kernel patched: rejected "as int16"
 # LEADS kernel: T.gemm_sp(
 
 import numpy as np

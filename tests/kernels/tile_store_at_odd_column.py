@@ -1,7 +1,7 @@
 """A shared tile stored at a column whose byte offset is no multiple of 16 (tilelang 2527)."""
 
 # EXPECT kernel stock: misaligned
-# EXPECT kernel patched: misaligned
+# EXPECT kernel patched: clean
 # LEADS kernel: Y[0:16, 3:35]
 
 import numpy as np

@@ -1,6 +1,7 @@
 """Two parallel loops write the same global elements from different threads, with no barrier between them."""
 
 # EXPECT kernel stock: race
+# EXPECT kernel patched: clean
 # EXPECT fenced stock: clean
 # LEADS kernel: Y[i] =
 

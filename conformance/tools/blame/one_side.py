@@ -1,6 +1,5 @@
 """Blame with one TileLang: what removes each finding."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,8 +11,7 @@ from conformance.reports.text import first_line
 from conformance.tools.blame.removal import alike, is_refusal, is_removed
 from conformance.tools.blame.switches import Switch
 from conformance.tools.blame.variants import Names, Variants
-from conformance.tools.blame.wrapped_index import has_wrapped_index
-from conformance.tools.blame.write_ups import TILE_OPS, WRAPPED_INDEX, write_ups
+from conformance.tools.blame.write_ups import TILE_OPS, write_ups
 from passes.catalogue import PASSES, select
 from runners.findings import Finding
 
@@ -44,9 +42,7 @@ def remedies(finding: Finding, variants: Variants, on: Names) -> Remedies:
     results = zip(fitting, variants.with_passes([(*on, name) for name in fitting]), strict=True)
     refusals = {name: first_line(each.findings[0].message) for name, each in results if is_refusal(original, each)}
     switches = tuple(switch for switch, result in variants.switched.items() if removes(result))
-    known = [each for each in write_ups(repairs or [*refusals], finding.kind) if re.search(each.sign, variants.source)]
-    if finding.kind in WRAPPED_INDEX.kinds and has_wrapped_index(finding, variants.original.build.lowered):
-        known = [WRAPPED_INDEX]
+    known = write_ups(repairs or [*refusals], finding.kind, variants.source)
     blame = (
         _brought_in(finding, variants, on)
         or _from_the_kernel(switches)

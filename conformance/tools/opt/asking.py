@@ -10,7 +10,7 @@ from conformance.model.errors import UsageError
 from conformance.model.pipeline import LAST, Lens, Probe
 from conformance.model.settings import Passes
 from conformance.tools.opt import saved
-from passes.catalogue import unknown_pass
+from passes.catalogue import current_name, current_names, unknown_pass
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def question(
     case, usual, stored = _source(argument)
     names = list(dict.fromkeys(name.strip() for value in only for name in value.split(",")))
     lens = _choice(usual, passes, names, stop_after or "")
-    focus = names[0] if len(names) == 1 else stop_after or ""
+    focus = current_name(names[0] if len(names) == 1 else stop_after or "")
     start = Probe(resume=stored.ir if stored else None)
     # TileLang's passes cannot be switched off, so on a kernel those before the one that is named still run.
     alone = len(names) == 1 and not to_the_end and (stored or focus not in lenses.OURS)
@@ -58,7 +58,7 @@ def _source(argument: str) -> tuple[Case, Lens, saved.SavedFile | None]:
 
 
 def _choice(usual: Lens, passes: Passes | None, names: Sequence[str], stop_after: str) -> Lens:
-    ours = [name for name in names if name in lenses.OURS]
+    ours = [name for name in names if current_name(name) in lenses.OURS]
     if ours != names and (len(names) > 1 or stop_after):
         other = next(name for name in names if name not in ours)
         advice = "a pass of TileLang's takes no other --only and no --stop-after"
@@ -66,7 +66,7 @@ def _choice(usual: Lens, passes: Passes | None, names: Sequence[str], stop_after
     if passes == Passes.STOCK and (ours or lenses.owner(stop_after)):
         raise UsageError(f"{(ours or [stop_after])[0]} is one of tilegate's passes, which --passes stock switches off")
     if ours:
-        return replace(usual, patched=True, only=tuple(ours))
+        return replace(usual, patched=True, only=tuple(current_names(ours)))
     if passes or (lenses.owner(stop_after) and not usual.patched):
         return replace(usual, patched=passes != Passes.STOCK, only=None)
     return usual

@@ -52,4 +52,4 @@ def test_the_block_meets_before_it_reloads_resident_scales():
 
 def test_an_outer_loop_that_reloads_nothing_gets_no_barrier():
     source = program(PRELOAD, under("for tile in T.serial(2):", pipelined(USE_PRELOADED)))
-    assert is_left_alone(source, "outer-loop-barrier")
+    assert lower(source, ["barriers"]).kernel_source == lower(source, []).kernel_source

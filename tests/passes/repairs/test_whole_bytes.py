@@ -26,6 +26,7 @@ def test_three_warps_copy_whole_bytes(body):
     assert NIBBLE_STORE not in cuda(source, PASS)
 
 
-def test_a_kernel_with_no_gemm_is_left_alone():
+def test_a_kernel_with_no_gemm_is_repaired_too():
     source = (Path(__file__).parents[2] / "kernels/one_nibble_per_thread.py").read_text()
-    assert cuda(source, PASS) == cuda(source)
+    assert NIBBLE_STORE in cuda(source)
+    assert NIBBLE_STORE not in cuda(source, PASS)

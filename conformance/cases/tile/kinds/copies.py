@@ -38,6 +38,7 @@ def _kernel(
     shift = {"zero": 0, "aligned": unit, "pair": 2, "odd": 3, "negative": -unit}[offset]
     source = [*[(shift > 0) - (shift < 0)] * (rank - 1), shift]
     target = [abs(at) for at in source]
+    source[1:-1] = (max(at, 0) for at in source[1:-1])  # to TileLang, a negative constant counts from the end
     extent = [count * size for count, size in zip(counts, tile, strict=True)]
     blocks = [f"y * {tile[0]}", *[0] * (rank - 2), f"x * {tile[-1]}" if across == "tiles" else 0][-rank:]
     place = {"flat": None, "outer": 0, "middle": rank - 1}[depth]  # of one more axis, which the tile does not span
@@ -168,6 +169,9 @@ COPY = Kind(
         ),
         "4-bit rows are whole bytes": lambda dtype, tile, offset, rows: (
             bits(dtype) > 4 or (_is_aligned(dtype, tile, offset, rows) and rows == "dense")
+        ),
+        "a start that is negative in every block would count from the end": lambda offset, tile, dtype: (
+            offset != "negative" or tile[-1] * bits(dtype) >= 128
         ),
         "a direct copy has no buffer": lambda load, store, window: (
             load != "direct" or (store, window) == ("auto", "whole")

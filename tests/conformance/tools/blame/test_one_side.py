@@ -61,9 +61,9 @@ def test_a_finding_is_removed_only_if_nothing_takes_its_place(before, after, rem
 
 
 def test_the_pass_that_was_written_for_a_fault_comes_before_one_that_removes_it_by_the_way():
-    both = {"tall-tiles", "stage-barriers"}
+    both = {"tma-copies", "stage-barriers"}
     found = answer(lambda names: ran() if names & both else ran(RACE), both)
-    assert (found.repairs, found.alternatives) == (("stage-barriers",), ("tall-tiles",))
+    assert (found.repairs, found.alternatives) == (("stage-barriers",), ("tma-copies",))
     assert (found.blame.culprit, found.blame.certain) == ("ProducerConsumerWarpSpecialized", True)
     assert found.write_ups == (f"{PAGE}#scales-are-released-before-the-mmas-read-them",)
 
@@ -83,7 +83,7 @@ def test_wrong_values_that_the_emitter_removes_are_no_known_fault_without_its_si
 
 
 def test_two_passes_are_found_among_others_and_beside_one_that_refuses():
-    pair = {"tile-reuse", "reused-bytes"}
+    pair = {"tile-reuse", "barriers"}
 
     def compiler(names):
         return unbuilt("rejected") if "shared-limit" in names else ran() if pair <= names else ran(RACE)
@@ -114,7 +114,8 @@ def test_a_patched_pass_that_brings_a_fault_in_is_named():
 
 def test_every_write_up_is_the_one_that_the_page_gives_for_its_pass():
     rows = (ROOT / PAGE).read_text().splitlines()
-    assert WRITE_UPS.keys() <= {entry.name for entry in PASSES}
-    for name, write_up in WRITE_UPS.items():
+    assert {write_up.repair for write_up in WRITE_UPS} <= {entry.name for entry in PASSES}
+    for write_up in WRITE_UPS:
+        name = write_up.repair
         assert write_up.anchor in anchors(ROOT / PAGE)
         assert any(f"(#{write_up.anchor})" in row and f"`{name}`" in row for row in rows), name

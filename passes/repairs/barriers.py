@@ -1,0 +1,128 @@
+"""Put a barrier between any two accesses that can meet in different threads, where all of them can reach it.
+
+TileLang's own insertion leaves out global memory and `while` loops, compares offsets into merged buffers as if they had
+one start, and lets a barrier in one branch stand for both.
+"""
+
+from itertools import count
+
+from tilelang import tvm
+
+from passes.errors import Refusal
+from passes.ir.accesses import accesses
+from passes.ir.editing import call_statement, sequence, with_statements
+from passes.ir.meeting import Meetings
+from passes.ir.memory import Unmerged, in_scope, merged_spans, shared
+from passes.ir.ops import BULK_TO_OTHER_BLOCKS, SYNC, WAIT
+from passes.ir.sites import Site, all_sites, find_sites, with_site
+from passes.ir.threads import Block
+from passes.ir.touches import Touch
+from passes.ir.tree import Node, constant, flatten, is_launch, op_name, operators, statements, tirx
+from passes.ir.values import THREAD
+from passes.repairs.unordered import missing_barrier
+
+UNMERGED = Unmerged("tilegate.tenants")
+_FIRST_FREE_BARRIER, _BARRIERS = 3, 16  # TileLang's reductions take 1 and 2
+_CLUSTER_SYNC = "tl.cluster_sync"
+
+
+def add_missing(func: Node, target: Node) -> Node:
+    func, buffers = UNMERGED.take(func)
+    merged = merged_spans(func, buffers)
+    by_hand = bool(tvm.transform.PassContext.current().config.get("tl.disable_thread_storage_sync", False))
+
+    def counts(one: Touch, other: Touch) -> bool:
+        """A program that places its own barriers still cannot know which of its buffers share bytes."""
+        return not by_hand or (one.span.is_shared and not one.pointer.same_as(other.pointer))
+
+    while kernels := find_sites(func.body, is_launch):
+        meetings = Meetings(func, merged)
+        if (place := missing_barrier(kernels[0], meetings, counts)) is None:
+            break
+        func = with_site(func, place, sequence([_barrier(place, meetings.block), place.stmt]))
+    return func
+
+
+def _barrier(place: Site, block: Block) -> Node:
+    """Among the threads that get to `place`. They keep the number of any barrier that they have already."""
+    threads = block.threads(place)
+    if len(threads) == len(block.grid(place)[THREAD]):
+        return call_statement(SYNC, "shared")
+    numbered = [site for site in all_sites(place.path[0]) if _number(site) is not None]
+    own = [site for site in numbered if site.op == SYNC and constant(site.stmt.value.args[2]) == len(threads)]
+    taken = {_number(site) for site in numbered if site not in own or block.threads(site) != threads}
+    number = next(number for number in count(_FIRST_FREE_BARRIER) if number not in taken)
+    if number >= _BARRIERS:
+        raise Refusal(f"this kernel needs one more barrier for {len(threads)} threads, and all {_BARRIERS} are in use")
+    return call_statement(SYNC, "shared", number, len(threads))
+
+
+def _number(site: Site) -> int | None:
+    if site.op == SYNC and len(site.stmt.value.args) == 3:
+        return constant(site.stmt.value.args[1])
+    return constant(site.stmt.value.args[0]) if site.op == "tl.named_barrier_arrive" else None
+
+
+def make_room(func: Node, target: Node) -> Node:
+    """Before TileLang places its barriers: reshape the branches in or between which one would hang."""
+    while find_sites(func.body, is_launch):
+        block = Block(func)
+        branches = [site for site in all_sites(func.body) if isinstance(site.stmt, tirx.IfThenElse)]
+        changes = (_parted(site, block) or _joined(site, block) for site in branches if site.stmt.else_case is None)
+        if (change := next(filter(None, changes), None)) is None:
+            break
+        func = with_site(func, *change)
+    return func
+
+
+def _parted(branch: Site, block: Block) -> tuple[Site, Node] | None:
+    """A branch for part of a warp ends after its first use of shared memory. TileLang joins the pieces again."""
+    body = flatten(branch.stmt.then_case)
+    if len(body) < 2 or not block.picks_threads(branch) or block.are_together(branch.parts[0]):
+        return None
+    users = [number for number, stmt in enumerate(body) if shared(accesses(stmt).touched)]
+    if len(users) < 2 or not block.are_together(branch):
+        return None
+    pieces = body[: users[1]], body[users[1] :]
+    if any(isinstance(stmt, tirx.Bind | tirx.AllocBuffer | tirx.DeclBuffer) for stmt in pieces[0]):
+        return None
+    return branch, sequence(tirx.IfThenElse(branch.stmt.condition, sequence(piece), None) for piece in pieces)
+
+
+def _joined(branch: Site, block: Block) -> tuple[Site, Node] | None:
+    """Roles that wait for each other become the arms of one branch, so that no barrier comes between them."""
+    if WAIT not in operators(branch.stmt) or not isinstance(branch.path[-1], tirx.SeqStmt):
+        return None
+    siblings = branch.parent.parts
+    at = [site.stmt for site in siblings].index(branch.stmt)
+    mbarriers = in_scope(accesses(branch.stmt).touched, "shared.barrier")
+    roles, threads = [], set[int]()
+    for site in siblings[at:]:
+        is_role = isinstance(site.stmt, tirx.IfThenElse) and site.stmt.else_case is None and block.picks_threads(site)
+        if not is_role or not threads.isdisjoint(own := block.threads(site.parts[0])):
+            break
+        roles.append(site.stmt)
+        threads |= own
+    if not any(accesses(role).touched & mbarriers for role in roles[1:]):
+        return None
+    joined = None
+    for role in reversed(roles):
+        joined = tirx.IfThenElse(role.condition, role.then_case, joined)
+    stmts = [site.stmt for site in siblings]
+    return branch.parent, sequence([*stmts[:at], joined, *stmts[at + len(roles) :]])
+
+
+def meet_cluster(func: Node, target: Node) -> Node:
+    """A copy must not signal another block's mbarrier before that block has set it up."""
+    if operators(func.body).isdisjoint(BULK_TO_OTHER_BLOCKS):
+        return func
+    for holder in statements(func.body):
+        body = flatten(holder)
+        names = list(map(op_name, body))
+        if "tl.ptx_fence_barrier_init" in names:
+            at = names.index("tl.ptx_fence_barrier_init") + 1
+            first_copy = (n for n, stmt in enumerate(body) if not operators(stmt).isdisjoint(BULK_TO_OTHER_BLOCKS))
+            if {_CLUSTER_SYNC, "tl.cluster_wait"}.isdisjoint(names[at : next(first_copy, None)]):
+                return with_statements(func, holder, [*body[:at], call_statement(_CLUSTER_SYNC), *body[at:]])
+            break
+    return func
