@@ -11,7 +11,7 @@ from pathlib import Path
 
 from conformance.model.errors import UsageError
 from conformance.model.result import Result, write_results
-from conformance.model.settings import default_jobs
+from conformance.model.settings import Passes, default_jobs
 from conformance.model.virtual import Batch, Setup
 from conformance.reports.ending import exit_with
 from conformance.subjects import pip, resolve
@@ -40,6 +40,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m upstream", description=f"Run the tests of TileLang {TILELANG}.")
     parser.add_argument("globs", nargs="*", metavar="GLOB", help="over the test files' paths; all for CUDA by default")
     parser.add_argument("--sm120", action="store_true", help="only the files about SM120")
+    parser.add_argument("--passes", type=Passes, choices=list(Passes), default=Passes.STOCK, help="stock by default")
     parser.add_argument("--sample", type=int, metavar="N", help="only N tests, one from each file in turn")
     parser.add_argument("--seed", type=int, default=0, help="of the sample")
     parser.add_argument("--seconds", type=float, default=120, help="of processor time, past which a test is too slow")
@@ -55,7 +56,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 def run(options: argparse.Namespace) -> int:
     subject, root = resolve(TILELANG), _copy_of_the_tests()
     subject = replace(subject, paths=(*subject.paths, *pip.dependency_folders(_PACKAGES)))
-    version = cache.digest(code_digest("conformance", "runners"), subject.digest, options.seconds)
+    ours = ("conformance", "runners", *(["passes"] if options.passes == Passes.PATCHED else []))
+    version = cache.digest(code_digest(*ours), subject.digest, options.seconds)
     records = root.parent / f"records-{version}"
     if options.again:
         shutil.rmtree(records, ignore_errors=True)
@@ -64,7 +66,7 @@ def run(options: argparse.Namespace) -> int:
     every = _test_files(root)
     files = sorted(_chosen(every, options.globs, options.sm120), key=batch.rank)[: options.sample]
     print(f"Running {len(files):,} files. Each result is noted in {records}, so a second run resumes.", flush=True)
-    setup = Setup(allowed=(Kind.UNFENCED_REFILL,))
+    setup = Setup(options.passes, allowed=(Kind.UNFENCED_REFILL,) if options.passes == Passes.STOCK else ())
     # A sample is drawn from all its files at once.
     groups = {"sample": sorted(files)} if options.sample else in_groups(every, files)
     results: dict[str, Result] = {}

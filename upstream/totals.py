@@ -27,6 +27,7 @@ class Category(StrEnum):
     NOT_MODELLED = "not modelled"
     TOO_SLOW = "too slow"
     REAL_FAULT = "real fault"
+    ON_PURPOSE = "differs on purpose"
     FALSE_ALARM = "false alarm"
     UNREAD = "failed, not yet read"
 
@@ -90,5 +91,5 @@ def _share_judged(results: Sequence[Result], categories: Sequence[Category]) -> 
         for result, found in zip(results, categories, strict=True)
         if found not in _NOT_RUNNABLE and (found != Category.PASSED or result.metrics.get("calls"))
     ]
-    right = sum(found in (Category.PASSED, Category.REAL_FAULT) for found in launching)
+    right = sum(found in (Category.PASSED, Category.REAL_FAULT, Category.ON_PURPOSE) for found in launching)
     return f"{right:,} of the {len(launching):,} tests that launch a kernel and could run on SM120 get a right verdict"

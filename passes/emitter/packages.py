@@ -57,13 +57,25 @@ def least_conflicting(side: Side, words: int, spare: int, address: Callable[[int
     limit = per_word(side).registers(side) + spare
 
     def cycles(packing: Packing) -> int:
-        total = 0
-        for register in range(packing.registers(side)):
-            places = {address(*packing.content(side, register, lane)) for lane in range(WARP)}
-            total += max(Counter(place % BANKS for place in places).values())
-        return total * words // packing.words
+        places = [
+            [address(*packing.content(side, register, lane)) for lane in range(WARP)]
+            for register in range(packing.registers(side))
+        ]
+        return _wavefronts(places) * words // packing.words
 
     return min((packing for packing in _packings(side, words) if packing.registers(side) <= limit), key=cycles)
+
+
+def _wavefronts(places: list[list[int]]) -> int:
+    """To load, for each register, the word at each lane's place. nvcc loads aligned neighbours together."""
+    for width in (4, 2, 1):
+        firsts = places[::width]
+        is_aligned = len(places) % width == 0 and all(place % width == 0 for lanes in firsts for place in lanes)
+        if is_aligned and places == [[place + n for place in lanes] for lanes in firsts for n in range(width)]:
+            break
+    served = WARP // width  # lanes at a time
+    groups = ({*lanes[start : start + served]} for lanes in firsts for start in range(0, WARP, served))
+    return sum(max(Counter(place % BANKS for place in group).values()) for group in groups)
 
 
 def _packings(side: Side, words: int) -> Iterator[Packing]:

@@ -77,6 +77,17 @@ class Meetings:
         around = apart.scope.parent  # from where the loop is an inner one
         return apart.steps == 0 or all(self._on_axis(first, second, n, Apart(around, 0, apart.threads)) for n in axes)
 
+    def splits_bytes(self, store: Touch) -> bool:
+        """Whether, in a lowered store of 4-bit elements, one thread surely has half of a byte and another the rest."""
+        serial = (loop.loop_var for loop in store.site.enclosing(tirx.For) if loop.kind == tirx.ForKind.SERIAL)
+        analyzer = tvm.arith.Analyzer()
+        reach = self._reach(store, 0, {variable: variable for variable in serial}, analyzer) if store.axes else None
+        if reach is None or not analyzer.can_prove(reach.rest % 8 == 0):
+            return False
+        owned = set(zip(reach.starts.tolist(), reach.threads.tolist(), strict=True))
+        halves = {start for start, _ in owned}
+        return any(start ^ 4 in halves and (start ^ 4, thread) not in owned for start, thread in owned)
+
     def _on_axis(self, first: Touch, second: Touch, axis: int, apart: Apart, surely: bool = False) -> bool:
         analyzer = tvm.arith.Analyzer()
         common = [*apart.scope.enclosing(tirx.For), *[apart.scope.stmt] * isinstance(apart.scope.stmt, tirx.For)]

@@ -25,5 +25,7 @@ BULK_TO_OTHER_BLOCKS = ("tl.tma_load_multicast", "tl.tma_store_cluster")
 BULK_COPIES = (*BULK_LOADS, *BULK_STORES, *BULK_TO_OTHER_BLOCKS)
 
 LOOP_LAYOUT = "parallel_loop_layout"
+ONCE = "tl.parallel_multiplicity"
+"""Of the threads that run one iteration of a parallel loop, only the first runs what this attribute holds."""
 OWN_SCHEDULE = ("tl_pipeline_order", "tl_pipeline_stage", "tl_pipeline_group")
 """On a loop whose author assigns its statements to stages."""

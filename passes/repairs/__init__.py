@@ -40,7 +40,7 @@ REPAIRS = (
         steps=(
             after(_AS_WRITTEN, "passes.repairs.thread_shares:loop_ragged_fills"),
             after(_AS_WRITTEN, "passes.repairs.thread_count:fit_threads"),
-            after("LayoutInference", "passes.repairs.thread_shares:reduce_across_block"),
+            after("LayoutInference", "passes.repairs.reducers:reduce_across_threads"),
             after("LayoutInference", "passes.repairs.thread_shares:update_once"),
         ),
         ops=("tl.tileop.fill", "tl.tileop.gemm", "tl.region"),
@@ -111,7 +111,11 @@ REPAIRS = (
     Pass(
         "whole-bytes",
         "Keep two threads from sharing a byte when they store a 4-bit tile, and give cp.async its four bytes",
-        steps=(before("LayoutInference", "passes.repairs.whole_bytes:widen_copies"),),
+        steps=(
+            before("LayoutInference", "passes.repairs.whole_bytes:widen_copies"),
+            before("LayoutInference", "passes.repairs.whole_bytes:pair_fragments"),
+            before(_MERGE_SHARED, "passes.repairs.whole_bytes:refuse_split_bytes"),
+        ),
         ops=("tl.tileop.copy", "tl.region"),
     ),
     Pass(
@@ -146,7 +150,8 @@ REPAIRS = (
         "Put a barrier between any two accesses that can meet in different threads, in shared or global memory",
         steps=(
             before(_MERGE_SHARED, "passes.repairs.barriers:UNMERGED.note"),
-            after("InjectFenceProxy", "passes.repairs.barriers:make_room"),
+            after("InjectFenceProxy", "passes.repairs.branches:make_room"),
+            before("MergeIfStmt", "passes.repairs.branches:lift_barriers"),
             before("MergeIfStmt", "passes.repairs.barriers:meet_cluster"),
             before("MergeIfStmt", "passes.repairs.barriers:add_missing"),
         ),

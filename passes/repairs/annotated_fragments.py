@@ -4,7 +4,6 @@ Such a layout numbers threads from 0. The split makes the consumers start furthe
 are then run by the wrong threads, or found to be dead and deleted.
 """
 
-
 from passes.ir.accesses import accesses
 from passes.ir.editing import block_with, replace
 from passes.ir.layouts import moved_up

@@ -9,15 +9,14 @@ from itertools import count
 from tilelang import tvm
 
 from passes.errors import Refusal
-from passes.ir.accesses import accesses
 from passes.ir.editing import call_statement, sequence, with_statements
 from passes.ir.meeting import Meetings
-from passes.ir.memory import Unmerged, in_scope, merged_spans, shared
-from passes.ir.ops import BULK_TO_OTHER_BLOCKS, SYNC, WAIT
+from passes.ir.memory import Unmerged, merged_spans
+from passes.ir.ops import BULK_TO_OTHER_BLOCKS, SYNC
 from passes.ir.sites import Site, all_sites, find_sites, with_site
 from passes.ir.threads import Block
 from passes.ir.touches import Touch
-from passes.ir.tree import Node, constant, flatten, is_launch, op_name, operators, statements, tirx
+from passes.ir.tree import Node, constant, flatten, is_launch, op_name, operators, statements
 from passes.ir.values import THREAD
 from passes.repairs.unordered import missing_barrier
 
@@ -61,55 +60,6 @@ def _number(site: Site) -> int | None:
     if site.op == SYNC and len(site.stmt.value.args) == 3:
         return constant(site.stmt.value.args[1])
     return constant(site.stmt.value.args[0]) if site.op == "tl.named_barrier_arrive" else None
-
-
-def make_room(func: Node, target: Node) -> Node:
-    """Before TileLang places its barriers: reshape the branches in or between which one would hang."""
-    while find_sites(func.body, is_launch):
-        block = Block(func)
-        branches = [site for site in all_sites(func.body) if isinstance(site.stmt, tirx.IfThenElse)]
-        changes = (_parted(site, block) or _joined(site, block) for site in branches if site.stmt.else_case is None)
-        if (change := next(filter(None, changes), None)) is None:
-            break
-        func = with_site(func, *change)
-    return func
-
-
-def _parted(branch: Site, block: Block) -> tuple[Site, Node] | None:
-    """A branch for part of a warp ends after its first use of shared memory. TileLang joins the pieces again."""
-    body = flatten(branch.stmt.then_case)
-    if len(body) < 2 or not block.picks_threads(branch) or block.are_together(branch.parts[0]):
-        return None
-    users = [number for number, stmt in enumerate(body) if shared(accesses(stmt).touched)]
-    if len(users) < 2 or not block.are_together(branch):
-        return None
-    pieces = body[: users[1]], body[users[1] :]
-    if any(isinstance(stmt, tirx.Bind | tirx.AllocBuffer | tirx.DeclBuffer) for stmt in pieces[0]):
-        return None
-    return branch, sequence(tirx.IfThenElse(branch.stmt.condition, sequence(piece), None) for piece in pieces)
-
-
-def _joined(branch: Site, block: Block) -> tuple[Site, Node] | None:
-    """Roles that wait for each other become the arms of one branch, so that no barrier comes between them."""
-    if WAIT not in operators(branch.stmt) or not isinstance(branch.path[-1], tirx.SeqStmt):
-        return None
-    siblings = branch.parent.parts
-    at = [site.stmt for site in siblings].index(branch.stmt)
-    mbarriers = in_scope(accesses(branch.stmt).touched, "shared.barrier")
-    roles, threads = [], set[int]()
-    for site in siblings[at:]:
-        is_role = isinstance(site.stmt, tirx.IfThenElse) and site.stmt.else_case is None and block.picks_threads(site)
-        if not is_role or not threads.isdisjoint(own := block.threads(site.parts[0])):
-            break
-        roles.append(site.stmt)
-        threads |= own
-    if not any(accesses(role).touched & mbarriers for role in roles[1:]):
-        return None
-    joined = None
-    for role in reversed(roles):
-        joined = tirx.IfThenElse(role.condition, role.then_case, joined)
-    stmts = [site.stmt for site in siblings]
-    return branch.parent, sequence([*stmts[:at], joined, *stmts[at + len(roles) :]])
 
 
 def meet_cluster(func: Node, target: Node) -> Node:

@@ -35,16 +35,18 @@ def fit_threads(func: Node, target: Node) -> Node:
 
 
 def _may_not_fit(launch: Node) -> bool:
-    """Whether it has an uneven reduction or dense GEMM, and nothing that knows of its threads."""
+    """Whether its work may not divide among its threads, and nothing in it knows of them."""
     ops, threads = operators(launch), constant(launch.value) or 0
     if GEMM in ops or threads <= WARP or not any("reduce" in op or "gemm" in op for op in ops):
         return False
+    return _is_uneven(launch, threads) and not any(_knows_threads(node, launch) for node in nodes(launch.body))
+
+
+def _is_uneven(launch: Node, threads: int) -> bool:
     sizes = [threads, *(constant(size) or 0 for fragment in _fragments(launch) for size in fragment.shape)]
     batches = (stmt.value.annotations.get("batch", 1) for stmt in statements(launch) if "reduce" in op_name(stmt))
     is_even = all(size.bit_count() == 1 for size in sizes) and all(constant(batch) == 1 for batch in batches)
-    if is_even and all(int(gemm.m) % (16 * threads // WARP) == 0 for gemm in _gemms(launch)):
-        return False
-    return not any(_knows_threads(node, launch) for node in nodes(launch.body))
+    return not is_even or any(int(gemm.m) % (16 * threads // WARP) for gemm in _gemms(launch))
 
 
 def _knows_threads(node: Node, launch: Node) -> bool:

@@ -2,18 +2,13 @@
 
 from math import prod
 
-from tilelang.layout import PartialFragment, make_fully_replicated_partial_fragment
-
 from passes.errors import Refusal
 from passes.ir.accesses import accesses
-from passes.ir.editing import block_with, parallel_nest, rewrite, rewrite_upwards
-from passes.ir.layouts import moved_up
+from passes.ir.editing import parallel_nest, rewrite
 from passes.ir.memory import SHARED, in_scope, is_fragment
-from passes.ir.ops import FILL, LOOP_LAYOUT
+from passes.ir.ops import FILL, LOOP_LAYOUT, ONCE
 from passes.ir.sites import Site, rewrite_sites
-from passes.ir.tree import Node, constant, is_parallel, nodes, op_name, operators, statements, tirx
-
-_ONCE = "tl.parallel_multiplicity"  # only the first replica of an iteration runs what this holds
+from passes.ir.tree import Node, constant, is_parallel, nodes, op_name, statements, tirx
 
 
 def loop_ragged_fills(func: Node, target: Node) -> Node:
@@ -51,29 +46,6 @@ def _fill_by_condition(fill: Node) -> Node | None:
     return parallel_nest(sizes, body)
 
 
-def reduce_across_block(func: Node, target: Node) -> Node:
-    """Where groups of threads each hold all of a reducer's addends, TileLang can fail to add those up."""
-    if "tl.tileop.reducer_init" not in operators(func.body):
-        return func
-
-    def change(block: Node) -> Node | None:
-        layouts = dict(block.annotations.get("layout_map", {}))
-        wide = {
-            buffer: _among(layout.thread_range, buffer)
-            for buffer, layout in layouts.items()
-            if isinstance(layout, PartialFragment) and 1 < int(layout.combine_size) < int(layout.replicate_size)
-        }
-        return block_with(block, {"layout_map": layouts | wide}) if wide else None
-
-    return rewrite_upwards(func, change, tirx.SBlock)
-
-
-def _among(threads: Node, reducer: Node) -> Node:
-    """The layout in which each thread has its own addend for every element."""
-    layout = make_fully_replicated_partial_fragment(reducer.shape, threads.extent)
-    return moved_up(layout, int(threads.min))
-
-
 def update_once(func: Node, target: Node) -> Node:
     """Every replica of a loop that writes a fragment runs all of it, also an update of shared or global memory."""
 
@@ -101,4 +73,4 @@ def _once(stmt: Node) -> Node:
             f"'{min(pointer.name for pointer in written)}' to get the value that it keeps. Store that value in shared "
             "memory, or use no more threads than the loop has iterations."
         )
-    return tirx.AttrStmt(0, _ONCE, 1, stmt)
+    return tirx.AttrStmt(0, ONCE, 1, stmt)

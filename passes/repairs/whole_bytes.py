@@ -6,10 +6,15 @@ threads then read, modify and write the same byte. Naming a width switches that 
 
 from math import gcd, prod
 
-from passes.ir.editing import loop_with
-from passes.ir.memory import SHARED, in_scope
-from passes.ir.ops import ASYNC_COPY, COPY, LOOP_LAYOUT, REGION
-from passes.ir.sites import Site, edited, rewrite_sites
+from tilelang.layout import Fragment
+
+from passes.errors import Refusal
+from passes.ir.editing import block_with, loop_with, rewrite_upwards
+from passes.ir.layouts import moved_up
+from passes.ir.meeting import Meetings
+from passes.ir.memory import SHARED, in_scope, is_fragment
+from passes.ir.ops import ASYNC_COPY, COPY, FILL, LOOP_LAYOUT, REGION
+from passes.ir.sites import Site, edited, find_sites, rewrite_sites, sites
 from passes.ir.tree import Node, constant, is_parallel, op_name, statements, tirx
 
 _WIDTH = "coalesced_width"
@@ -19,6 +24,57 @@ _BYTE, _SMALLEST_CP_ASYNC, _WIDEST = 8, 32, 128  # bits
 
 def widen_copies(func: Node, target: Node) -> Node:
     return rewrite_sites(func, lambda site: (width := _width(site)) and _with_width(site.stmt, width))
+
+
+def pair_fragments(func: Node, target: Node) -> Node:
+    """A fragment of fewer than two elements a thread is dealt out in pairs, if it is stored as 4-bit elements."""
+    every, layouts = sites(func), {}
+    for site in (site for site in every if site.op == COPY or is_parallel(site.stmt)):
+        use = site.accesses
+        if any(b.dtype.bits == 4 and b.data in use.writes and not is_fragment(b) for b in use.buffers):
+            for fragment in (buffer for buffer in use.buffers if is_fragment(buffer)):
+                users = (other for other in every if fragment in other.accesses)
+                is_free = all(other.op in (COPY, FILL) or is_parallel(other.stmt) for other in users)
+                if is_free and (layout := _in_pairs(fragment, site.thread_range)) is not None:
+                    layouts[fragment.data] = layout
+
+    def annotate(block: Node) -> Node | None:
+        own = {buffer.data: layouts[buffer.data] for buffer in block.alloc_buffers if buffer.data in layouts}
+        return block_with(block, {"layout_map": own | dict(block.annotations.get("layout_map", {}))}) if own else None
+
+    return rewrite_upwards(func, annotate, tirx.SBlock) if layouts else func
+
+
+def _in_pairs(fragment: Node, threads: range) -> Node | None:
+    shape = [constant(size) or 0 for size in fragment.shape]
+    pairs = prod(shape) // 2
+    if not 0 < pairs < len(threads) or shape[-1] % 2 or len(threads) % pairs:
+        return None
+
+    def place(*at: Node) -> tuple[Node, Node]:
+        *indices, replica = at
+        flat = sum(index * prod(shape[axis + 1 :]) for axis, index in enumerate(indices))
+        return flat // 2 + replica * pairs, flat % 2
+
+    return moved_up(Fragment(shape, forward_fn=place, replicate=len(threads) // pairs), threads.start)
+
+
+def refuse_split_bytes(func: Node, target: Node) -> Node:
+    """What is left once the kernel is lowered: a fragment's layout, or the program itself, deals out the nibbles."""
+    stores = find_sites(func.body, lambda stmt: isinstance(stmt, tirx.BufferStore) and _is_nibble(stmt))
+    if stores := [site for site in stores if in_scope([site.stmt.buffer], "global", *SHARED)]:
+        meetings = Meetings(func)
+        for touch in (each for site in stores for each in meetings.touches(site) if each.writes):
+            if meetings.splits_bytes(touch):
+                raise Refusal(
+                    f"two threads would each read and rewrite one byte of '{touch.pointer.name}', to store a 4-bit "
+                    "element. Give each thread pairs of neighbours, or store through a shared tile of a wider type."
+                )
+    return func
+
+
+def _is_nibble(store: Node) -> bool:
+    return bool(store.value.dtype.bits == 4 and store.value.dtype.lanes == 1)
 
 
 def _width(site: Site) -> int | None:

@@ -113,7 +113,9 @@ def test_without_the_flag_nothing_is_loaded(tmp_path):
     assert "--sm120-allow needs --sm120" in run_pytest(tmp_path, "--sm120-allow=race").stderr
 
 
-@pytest.mark.parametrize(("backend", "status"), [("cython", 1), ("tvm_ffi", 0)])
-def test_only_the_cython_backend_lets_two_kernels_overlap(backend, status):
-    done = tilegate("exec", ROOT / "tests/kernels/scripts/unordered_launches.py", backend)
+@pytest.mark.parametrize(
+    ("backend", "passes", "status"), [("cython", "stock", 1), ("tvm_ffi", "stock", 0), ("cython", "patched", 0)]
+)
+def test_only_the_stock_cython_backend_lets_two_kernels_overlap(backend, passes, status):
+    done = tilegate("exec", "--passes", passes, ROOT / "tests/kernels/scripts/unordered_launches.py", backend)
     assert (done.returncode, "between overlapping launches" in done.stderr) == (status, bool(status))

@@ -9,10 +9,12 @@ from tilelang import tvm
 from tilelang.autotuner.tuner import AutoTuneImpl, AutoTuner
 from tilelang.cache.kernel_cache import KernelCache
 from tilelang.cuda import pipeline
+from tilelang.cuda.op.gemm.gemm_mma_sm120 import GEMM_INST_MMA_BLOCK_SCALED, GemmMMASm120BlockScaled
+from tilelang.jit.adapter.wrapper import TLCUDASourceWrapper
 from tilelang.tileop.gemm import registry
 
 import passes
-from passes.catalogue import select
+from passes.catalogue import FORMER_NAMES, select
 from passes.install import pipeline as hooks
 from passes.install import probe, selection
 from passes.model import before as step_before
@@ -26,7 +28,7 @@ SOURCE = kernel(LOAD, gemm(), m=32, n=32, k=64, tile_k=64, threads=32)
 def state():
     """Everything that the passes replace."""
     owners = [tilelang.transform, tilelang.cuda.transform, pipeline.CUDA_PIPELINE, jit]
-    owners += [jit.JITImpl, KernelCache, AutoTuner, AutoTuneImpl]
+    owners += [jit.JITImpl, KernelCache, AutoTuner, AutoTuneImpl, GemmMMASm120BlockScaled, TLCUDASourceWrapper]
     return [dict(vars(owner)) for owner in owners], list(registry._GEMM_IMPLS)
 
 
@@ -61,6 +63,18 @@ def test_an_instrument_sees_each_step_by_name():
     ours = [name for name in seen if name.startswith("tilegate.")]
     for entry in passes.PASSES:
         assert [name for name in ours if name.split(".")[1] == entry.name] == list(map(entry.label, entry.steps))
+
+
+def test_the_registry_keeps_tilelangs_own_class():
+    target = tvm.target.Target({"kind": "cuda", "arch": "sm_120a"})
+    with passes.patched():
+        assert registry.resolve_gemm_impl(GEMM_INST_MMA_BLOCK_SCALED, target) is GemmMMASm120BlockScaled
+
+
+@pytest.mark.parametrize("former", FORMER_NAMES)
+def test_a_former_name_selects_the_passes_that_do_its_work(former):
+    with passes.patched(only=[former]):
+        assert set(selection.current().names) == set(FORMER_NAMES[former])
 
 
 def test_an_exception_restores_tilelang():
@@ -171,7 +185,7 @@ def test_a_tilelang_that_does_not_fit_is_named_and_unchanged(monkeypatch, change
 @pytest.mark.parametrize("anchor", ["RemoveNoOp", "HoistIfThenElse"], ids=["tirx", "s_tir"])
 def test_a_step_cannot_anchor_on_a_pass_of_tvm(anchor):
     def fit(anchor):
-        step = step_before(anchor, "passes.repairs.tall_tiles:load_by_threads")
+        step = step_before(anchor, "passes.repairs.tma_copies:copy_legally")
         probe.require_fit(selection.Selection((passes.Pass("new", "", (step,)),)))
 
     fit("LowerTileOp")
