@@ -1,5 +1,6 @@
 # The consumers use the tiles after the pipelined loop, so the next round starts with a barrier.
 # PASS: barriers
+# WITH: prefetch
 # SHOW: (for tile)|T\.(tvm_storage_sync)\("shared"\)|kWarpSpecializationScope
 import tilelang.language as T
 

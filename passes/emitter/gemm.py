@@ -76,7 +76,7 @@ class BlockScaledGemm:
         if is_fragment(values.buffer):
             return Factor(side, tile.format, values.buffer, scales)
         source = StoredOperand(
-            side, tile.format, values, layout_map.get(values.buffer), self.k_major[side.name], thread
+            side, tile.format, values, layout_map.get(values.buffer), self.k_major[side.name], thread, tile.is_crowded
         )
         return Factor(side, tile.format, source, scales)
 

@@ -27,6 +27,7 @@ class StoredOperand:
     layout: Layout | None
     k_major: bool
     thread: Expr
+    is_crowded: bool
 
     def load(self, atom: int, block: Expr, count: int, target: Buffer, offset: Expr = 0) -> Stmt:
         """Load `count` blocks from `block` on, four registers at most, into `target` from element `offset`."""
@@ -75,14 +76,15 @@ class StoredOperand:
         """For each of eight k, read the word that holds eight rows and shift this lane's nibble in from the top.
 
         The four lanes of a quad read eight k apart, which is one bank. So in shared memory each takes its k in another
-        order, and puts them right afterwards.
+        order, and puts them right afterwards. That takes four addresses in place of one.
         """
         gathered = nodes.registers("gathered", 1, "uint32")
         own = (self.thread % WARP // 4 * 4).astype("uint32")
 
         guarded = nodes.registers("guarded", NIBBLES, FP4)
         in_shared = is_shared(self.region.buffer)
-        order = self.thread % 4 * int(in_shared)
+        reorders = in_shared and not self.is_crowded
+        order = self.thread % 4 * int(reorders)
 
         def shift_in(step: Expr) -> Stmt:
             def nibble(index: Expr) -> Expr:
@@ -100,7 +102,7 @@ class StoredOperand:
         body = [
             tirx.BufferStore(gathered, _unsigned(0), [0]),
             nodes.unrolled("k", NIBBLES, shift_in),
-            *(tirx.BufferStore(gathered, _swapped(gathered[0], n, order), [0]) for n in (1, 2) if in_shared),
+            *(tirx.BufferStore(gathered, _swapped(gathered[0], n, order), [0]) for n in (1, 2) if reorders),
             tirx.BufferStore(target, result, [tirx.Ramp(simplified(offset), 1, NIBBLES)]),
         ]
         return nodes.scoped("gather", [gathered] if in_shared else [gathered, guarded], sequence(body))

@@ -7,6 +7,8 @@ from passes.emitter.formats import NVFP4, Format, format_of, words_of
 from passes.emitter.nodes import Expr
 from passes.register_file import WARP
 
+_MOST_ROOMY = 160  # registers of accumulator
+
 
 @dataclass(frozen=True)
 class Side:
@@ -67,6 +69,11 @@ class Tile:
     @property
     def atoms(self) -> int:
         return self.words * self.format.word_k // self.format.atom_k
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the accumulator leaves a thread no registers to spare for addresses."""
+        return 4 * self.a.blocks * self.b.blocks > _MOST_ROOMY
 
     @classmethod
     def of(cls, gemm: Any, threads: int, target: Any) -> "Tile":

@@ -30,7 +30,7 @@ class Spans:
 
     def __init__(self, func: Node, merged: Mapping[Node, tuple[int, int]]) -> None:
         tensors = [*func.params, *(buffer.data for buffer in func.buffer_map.values())]
-        may_alias = func.attrs.get("tl.non_restrict_params", ())
+        may_alias = (func.attrs or {}).get("tl.non_restrict_params", ())
         self._distinct = {pointer.name for pointer in tensors} - {pointer.name for pointer in may_alias}
         self._views: dict[Node, list[Span]] = {}
         self.untyped: set[Node] = set()

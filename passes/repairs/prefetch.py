@@ -30,7 +30,7 @@ def hold_back(func: Node, target: Node) -> Node:
         touched = [meetings.touches(step) for step in steps]
         feeding, in_order = set[int](), False
         for at in _moved_ahead(steps):
-            sources = [each for each in touched[at] if not each.writes]
+            sources = _sources(steps[at], touched[at])
             for other, touches in enumerate(touched):
                 writes = [each for each in touches if each.writes]
                 brings_address = other < at and loads_tile(steps[other].stmt)
@@ -45,6 +45,16 @@ def hold_back(func: Node, target: Node) -> Node:
             # The producer would neither wait for an address that TMA brings, nor see one that the consumers load.
             func = with_site(func, loop, replace(loop.stmt, copies))
     return func
+
+
+def _sources(step: Site, touches: list[Touch]) -> list[Touch]:
+    """What a statement reads. Of a fill of shared memory, just its tensors and what gives their indices."""
+    reads = [each for each in touches if not each.writes]
+    if not shared(step.accesses.writes):
+        return reads
+    indices = (start for each in reads if not each.span.is_shared for start, _ in each.axes)
+    addressing = frozenset().union(*(accesses(index).reads for index in indices))
+    return [each for each in reads if not each.span.is_shared or each.pointer in addressing]
 
 
 def _moved_ahead(steps: list[Site]) -> Iterator[int]:

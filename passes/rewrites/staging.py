@@ -69,7 +69,7 @@ def _loads(copy: StagingCopy, gemm: Site, target: Node) -> Stmt:
     block = copy.site.enclosing(tirx.SBlock)[-1]
     layout = block.annotations["layout_map"].get(copy.source.buffer)
     thread = copy.site.launch.node.var - gemm.thread_range.start
-    source = StoredOperand(tile.a, tile.format, copy.source, layout, _is_k_major(copy, gemm), thread)
+    source = StoredOperand(tile.a, tile.format, copy.source, layout, _is_k_major(copy, gemm), thread, tile.is_crowded)
     size, dtype = tile.a.block_registers * tile.format.lane_run, copy.fragment.dtype
     loaded = nodes.registers("a_block", size, dtype)
 

@@ -66,8 +66,10 @@ extern "C" __global__ void __launch_bounds__(256, 1) kernel_kernel(__grid_consta
               uint gathered[1];
               gathered[0] = (uint)0;
               #pragma unroll for (int k = 0; k < 8; ++k) {
-                gathered[0] = (gathered[0]>>(uint)4)|((load_shared_32(&((fp4_e2_t*)a)[(r>>1)*512 + (tid.x&3)*128 + k*16 + ((tid.x&63)>>5)*8 + (r&1)*4 + {0, 1024, 2048}])>>(uint)(((tid.x&31)>>2)*4))<<(uint)28);
+                gathered[0] = (gathered[0]>>(uint)4)|((load_shared_32(&((fp4_e2_t*)a)[(r>>1)*512 + (tid.x&3)*128 + (k>>2)*64 + ((k&3)^(tid.x&3))*16 + ((tid.x&63)>>5)*8 + (r&1)*4 + {0, 1024, 2048}])>>(uint)(((tid.x&31)>>2)*4))<<(uint)28);
               }
+              gathered[0] = (tid.x&1) == 1 ? ((gathered[0]&(uint)252645135)<<(uint)4)|((gathered[0]>>(uint)4)&(uint)252645135) : gathered[0];
+              gathered[0] = ((tid.x&3)>>1) == 1 ? ((gathered[0]&(uint)16711935)<<(uint)8)|((gathered[0]>>(uint)8)&(uint)16711935) : gathered[0];
               uint v_ = gathered[0];
               *(fp4_e2_8_t*)(a_values_packed + r*4) = *(fp4_e2_8_t *)&v_;
             }

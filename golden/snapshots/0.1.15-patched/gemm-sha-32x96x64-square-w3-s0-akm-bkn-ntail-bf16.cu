@@ -57,8 +57,10 @@ extern "C" __global__ void __launch_bounds__(96, 1) kernel_kernel(const fp4_e2_t
             uint gathered[1];
             gathered[0] = (uint)0;
             #pragma unroll for (int k = 0; k < 8; ++k) {
-              gathered[0] = (gathered[0]>>(uint)4)|((load_shared_32(&((fp4_e2_t*)a)[(r>>1)*512 + (tid.x&3)*128 + k*16 + block*8 + (r&1)*4])>>(uint)(((tid.x&31)>>2)*4))<<(uint)28);
+              gathered[0] = (gathered[0]>>(uint)4)|((load_shared_32(&((fp4_e2_t*)a)[(r>>1)*512 + (tid.x&3)*128 + (k>>2)*64 + ((k&3)^(tid.x&3))*16 + block*8 + (r&1)*4])>>(uint)(((tid.x&31)>>2)*4))<<(uint)28);
             }
+            gathered[0] = (tid.x&1) == 1 ? ((gathered[0]&(uint)252645135)<<(uint)4)|((gathered[0]>>(uint)4)&(uint)252645135) : gathered[0];
+            gathered[0] = ((tid.x&3)>>1) == 1 ? ((gathered[0]&(uint)16711935)<<(uint)8)|((gathered[0]>>(uint)8)&(uint)16711935) : gathered[0];
             uint v_ = gathered[0];
             *(fp4_e2_8_t*)(a_values_packed + (block*16 + r*4)) = *(fp4_e2_8_t *)&v_;
           }
@@ -71,8 +73,10 @@ extern "C" __global__ void __launch_bounds__(96, 1) kernel_kernel(const fp4_e2_t
             uint gathered[1];
             gathered[0] = (uint)0;
             #pragma unroll for (int k = 0; k < 8; ++k) {
-              gathered[0] = (gathered[0]>>(uint)4)|((load_shared_32(&((fp4_e2_t*)b)[(r&1)*1536 + (tid.x&3)*384 + k*48 + (tid.x>>5)*16 + block*8 + (r>>1)*4])>>(uint)(((tid.x&31)>>2)*4))<<(uint)28);
+              gathered[0] = (gathered[0]>>(uint)4)|((load_shared_32(&((fp4_e2_t*)b)[(r&1)*1536 + (tid.x&3)*384 + (k>>2)*192 + ((k&3)^(tid.x&3))*48 + (tid.x>>5)*16 + block*8 + (r>>1)*4])>>(uint)(((tid.x&31)>>2)*4))<<(uint)28);
             }
+            gathered[0] = (tid.x&1) == 1 ? ((gathered[0]&(uint)252645135)<<(uint)4)|((gathered[0]>>(uint)4)&(uint)252645135) : gathered[0];
+            gathered[0] = ((tid.x&3)>>1) == 1 ? ((gathered[0]&(uint)16711935)<<(uint)8)|((gathered[0]>>(uint)8)&(uint)16711935) : gathered[0];
             uint v_ = gathered[0];
             *(fp4_e2_8_t*)(b_values_packed + (block*16 + r*4)) = *(fp4_e2_8_t *)&v_;
           }
