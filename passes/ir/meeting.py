@@ -70,7 +70,7 @@ class Meetings:
             return True
         axes = range(len(first.axes))
         if apart.steps != 0 and _are_alike(first, second):
-            # One formula in two iterations, such as a block's share of the output, meets itself only if that is sure.
+            # One store in two iterations, such as of a block's share of the output, meets itself only if that is sure.
             return all(self._on_axis(first, second, axis, Apart(apart.scope, 1, apart.threads), True) for axis in axes)
         if not all(self._on_axis(first, second, axis, apart) for axis in axes):
             return False
@@ -184,7 +184,8 @@ def _are_comparable(first: Touch, second: Touch) -> bool:
 
 
 def _are_alike(first: Touch, second: Touch) -> bool:
-    return not first.span.is_shared and first.is_own == second.is_own and same(first.axes, second.axes)
+    is_one_store = (first.writes and second.writes) or first.site.stmt.same_as(second.site.stmt)
+    return is_one_store and not first.span.is_shared and same(first.axes, second.axes)
 
 
 def _collide(one: _Reach, other: _Reach, offset: int, period: int, by_others: bool) -> bool:

@@ -28,6 +28,11 @@ def constant(expr: Node, given: Mapping[Node, int] | None = None) -> int | None:
     return int(folded) if isinstance(folded, int | tirx.IntImm) else None
 
 
+def current_setting(name: str) -> bool:
+    """Whether the pass config `name` is on."""
+    return bool(tvm.transform.PassContext.current().config.get(name, False))
+
+
 def same(one: Any, other: Any) -> bool:
     """Whether two expressions, or nested sequences of them, are spelt alike."""
     return bool(tvm.ir.structural_equal(tvm.runtime.convert(one), tvm.runtime.convert(other)))

@@ -139,6 +139,7 @@ REPAIRS = (
             before(PIPELINE, "passes.repairs.codegen:keep_loops_that_are_left"),
             after("LowerTileOp", "passes.repairs.codegen:round_integers"),
             after("LowerTileOp", "passes.repairs.codegen:spell_atomics"),
+            after("LowerTileOp", "passes.repairs.codegen:guard_atomic_or"),
             before("FlattenBuffer", "passes.repairs.codegen:widen_indices"),
             before("VectorizeLoop", "passes.repairs.codegen:narrow_vectors"),
             after("MergeIfStmt", "passes.repairs.register_arrays:pick_elements"),

@@ -6,8 +6,6 @@ one start, and lets a barrier in one branch stand for both.
 
 from itertools import count
 
-from tilelang import tvm
-
 from passes.errors import Refusal
 from passes.ir.editing import call_statement, sequence, with_statements
 from passes.ir.meeting import Meetings
@@ -16,7 +14,7 @@ from passes.ir.ops import BULK_TO_OTHER_BLOCKS, SYNC
 from passes.ir.sites import Site, all_sites, find_sites, with_site
 from passes.ir.threads import Block
 from passes.ir.touches import Touch
-from passes.ir.tree import Node, constant, flatten, is_launch, op_name, operators, statements
+from passes.ir.tree import Node, constant, current_setting, flatten, is_launch, op_name, operators, statements
 from passes.ir.values import THREAD
 from passes.repairs.unordered import missing_barrier
 
@@ -28,7 +26,7 @@ _CLUSTER_SYNC = "tl.cluster_sync"
 def add_missing(func: Node, target: Node) -> Node:
     func, buffers = UNMERGED.take(func)
     merged = merged_spans(func, buffers)
-    by_hand = bool(tvm.transform.PassContext.current().config.get("tl.disable_thread_storage_sync", False))
+    by_hand = current_setting("tl.disable_thread_storage_sync")
 
     def counts(one: Touch, other: Touch) -> bool:
         """A program that places its own barriers still cannot know which of its buffers share bytes."""

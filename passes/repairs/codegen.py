@@ -3,12 +3,13 @@
 from math import prod
 
 from passes.ir.editing import call_statement, replace, rewrite, rewrite_upwards, sequence
-from passes.ir.memory import is_shared
+from passes.ir.memory import is_shared, scope
 from passes.ir.ops import JUMPS
 from passes.ir.sites import all_sites
 from passes.ir.tree import (
     Node,
     constant,
+    current_setting,
     is_parallel,
     nodes,
     op_name,
@@ -22,6 +23,7 @@ from passes.ir.tree import (
 _INT32_ELEMENTS = 1 << 31
 _UNSAFE_FROM = {"bfloat16": 16, "float4": 0, "float8": 64, "float16": 64}  # integers of so many bits, and wider ones
 _RELAXED = 0
+_ATOMIC_OR = "tl.atomic_or_elem_op"
 
 
 def keep_loops_that_are_left(func: Node, target: Node) -> Node:
@@ -81,6 +83,21 @@ def _respelt(call: Node) -> Node | None:
         return None
     operands = [place, value.astype(buffer.dtype) if is_unconverted else value, *([] if is_misplaced else order)]
     return tirx.Call(call.dtype, call.op, operands, call.annotations, call.span)
+
+
+def guard_atomic_or(func: Node, target: Node) -> Node:
+    """TileLang keeps every other atomic inside its tensor."""
+    if _ATOMIC_OR not in operators(func.body) or current_setting("tl.disable_safe_memory_legalize"):
+        return func
+
+    def change(stmt: Node) -> Node | None:
+        element = stmt.value.args[0].args[0] if op_name(stmt) == _ATOMIC_OR else None
+        if element is None or not isinstance(element, tirx.BufferLoad) or scope(element.buffer) != "global":
+            return None
+        axes = zip(element.indices, element.buffer.shape, strict=True)
+        return tirx.IfThenElse(tirx.all(*(tirx.all(index >= 0, index < size) for index, size in axes)), stmt, None)
+
+    return rewrite(func, change, tirx.Evaluate)
 
 
 def widen_indices(func: Node, target: Node) -> Node:

@@ -107,8 +107,7 @@ class Effects:
                 for span in self._spans.of(pointer):
                     if span.is_shared:
                         found.add(Access(span, writes, Fence.SHARED))
-                    if span.is_shared or writes:
-                        found.add(Access(span, writes, Fence.FULL))
+                    found.add(Access(span, writes, Fence.FULL))
         return frozenset(found)
 
     def _bulk(self, name: str, pointer: Node) -> Iterable[Access]:

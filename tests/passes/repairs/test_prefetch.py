@@ -34,6 +34,10 @@ BOTH_WAYS = {
     "store": (CARRIED.format("Y[k + 1, i] = row[127 - i] + 1"), "for k in range(6): Y[k + 1] = Y[k, ::-1] + 1"),
     "atomic": (CARRIED.format("T.atomic_add(Y[k + 1, i], row[i])"), "for k in range(6): Y[k + 1] += Y[k]"),
     "scatter": (CARRIED.format("Y[P[k] % 6, i] = row[i] + 1"), "for k in range(6): Y[P[k] % 6] = Y[k] + 1"),
+    "in-turns": (
+        CARRIED.replace("Y[k, :]", "Y[k % 2, :]").format("Y[k % 2, i] = row[i] + 1"),
+        "Y[:2] += 3",
+    ),
     "gather": (GATHER, "Y[:8] = X[P[1:32:4], ::-1]"),
     "chase": (CHASE, "Y[:8] = X[[2, *P[:7]], ::-1]"),
 }

@@ -13,6 +13,7 @@ REPAIRED = {
     "tile-cast-i64-tofloats-v1": "codegen",
     "tile-atomic-onchip-bf16-4x16-t128-acqrel": "codegen",
     "tile-atomic-serial-f32-4x16-t32-aligned-acqrel-tail-narrower": "codegen",
+    "tile-atomic-scatter-u32-5x12-t96-odd-tail-extremes": "codegen",
     "tile-math-floor-i16-v8": "codegen",
     "tile-fill-global-computed-i16-16x64-t32": "codegen",
     "tile-copy-cpasync-tosync-bool-256-t32-aligned-taildst": "codegen",
@@ -44,3 +45,10 @@ def test_a_reducer_is_not_indexed_by_the_thread():
     stock, repaired = (lower(tile_case(name, *parse_id(name)).source, only).kernel_source for only in ([], ["codegen"]))
     assert "total[(((int)threadIdx.x)" in stock
     assert "total[(((int)threadIdx.x)" not in repaired
+
+
+def test_a_bulk_store_is_fenced_against_loads_of_what_it_overwrites():
+    name = "tile-fill-shared-computed-e4m3-8x4x32-t128"
+    stock, repaired = (judged([tile_case(name, *parse_id(name))], only)[name] for only in ((), ["release-fence"]))
+    assert [finding.partition(":")[0] for finding in stock] == ["unfenced-refill"]
+    assert repaired == []
