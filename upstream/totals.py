@@ -16,6 +16,7 @@ from runners.findings import QUALITY_KINDS, Finding, Kind
 _OTHER_GPU = re.compile(
     r"requires (cuda compute|rocm|cdna|gfx|metal|ascend|sm_?\d|hopper|blackwell)|no device exists", re.IGNORECASE
 )
+_OVER_SHARED_LIMIT = re.compile(r"Refusal: the kernel needs [\d,]+ bytes of shared memory")
 _NO_PACKAGE = re.compile(r"ModuleNotFoundError|could not import|is not available|requires package", re.IGNORECASE)
 
 
@@ -57,7 +58,7 @@ def _counting(result: Result) -> list[Finding]:
 
 
 def _reading(test: str, finding: Finding) -> Category:
-    if finding.kind == Kind.SHARED_LIMIT:
+    if finding.kind == Kind.SHARED_LIMIT or _OVER_SHARED_LIMIT.search(finding.message):
         return Category.OTHER_GPU
     if finding.identity == "test" and re.search("fails with (Module|DynamicLib)NotFoundError", finding.message):
         return Category.NO_PACKAGE
