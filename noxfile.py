@@ -159,6 +159,14 @@ def mutants(session: nox.Session) -> None:
 
 
 @nox.session
+def patches(session: nox.Session) -> None:
+    """Apply each patch for upstream to TileLang's sources, build them, and run the gate against stock."""
+    install(session, "test")
+    with session.chdir(session.invoked_from):
+        session.run("python", "-m", "patches", *session.posargs, env={"PYTHONPATH": str(ROOT)})
+
+
+@nox.session
 def upstream(session: nox.Session) -> None:
     """Run TileLang's own CUDA tests on the virtual SM120, resuming where it stopped: nox -s upstream -- --sample 50"""
     install(session, "test")
