@@ -22,7 +22,6 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("patterns", nargs="*", metavar="PATTERN", help="globs over case ids; every case by default")
     numbers = range(1, len(SERIES) + 1)
     parser.add_argument("--patch", type=int, choices=numbers, action="append", help="only this one; may be repeated")
-    parser.add_argument("--alone", action="store_true", help="apply each without those before it")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="keep the gate's JSON for each patch here")
     return parser.parse_args(arguments)
 
@@ -49,9 +48,8 @@ def run(options: argparse.Namespace) -> int:
         folder = options.out or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         for number in options.patch or range(1, len(SERIES) + 1):
-            patch = SERIES[number - 1]
-            applied = [patch] if options.alone else SERIES[:number]
-            outcome = weigh(patch, gate(applied, options.patterns, folder / f"{patch.name}.json"), known)
+            applied, patch = SERIES[:number], SERIES[number - 1]
+            outcome = weigh(applied, gate(applied, options.patterns, folder / f"{patch.name}.json"), known)
             lines = [f"{'WRONG' if outcome.complaints else 'ok':<6}{patch.name}: {outcome.account}"]
             print(printable("\n      ".join([*lines, *outcome.complaints])), flush=True)
             status |= bool(outcome.complaints)

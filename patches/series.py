@@ -17,8 +17,8 @@ _SUBMODULES = "3rdparty"
 @dataclass(frozen=True)
 class Patch:
     name: str
-    repair: str
-    """The patched pass for the same fault. The expectations name it in each entry of that fault."""
+    repair: str = ""
+    """The patched pass for the same fault, which the expectations name. With none, only the patch's test shows it."""
 
     @property
     def path(self) -> Path:
@@ -33,9 +33,12 @@ class Patch:
 SERIES = (
     Patch("1-fence-refills", "release-fence"),
     Patch("2-release-after-last-use", "stage-barriers"),
-    Patch("3-keep-fragment-copies", "fragment-copies"),
-    Patch("4-honour-k-start", "k-start"),
-    Patch("5-gather-transposed-operands", "transposed-operands"),
+    Patch("3-honour-k-start", "k-start"),
+    Patch("4-honour-scale-granularity"),
+    Patch("5-whole-warpgroups"),
+    Patch("6-stream-global-a"),
+    Patch("7-keep-fragment-copies", "fragment-copies"),
+    Patch("8-gather-transposed-operands", "transposed-operands"),
 )
 
 

@@ -4,8 +4,9 @@ from conformance.model.errors import UsageError
 from patches.series import SERIES, check_out
 
 
-@pytest.mark.parametrize("patches", [*([each] for each in SERIES), SERIES], ids=[*(p.name for p in SERIES), "all"])
-def test_they_apply_alone_and_together(tmp_path, patches):
+@pytest.mark.parametrize("numbers", ["1", "2", "3", "34", "5", "6", "7", "68", "12345678"])
+def test_they_apply_together_and_each_with_what_it_builds_on(tmp_path, numbers):
+    patches = [SERIES[int(number) - 1] for number in numbers]
     check_out(patches, tmp_path / "head")
     assert all((tmp_path / "head" / test).exists() for patch in patches for test in patch.tests)
 
