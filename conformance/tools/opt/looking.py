@@ -11,7 +11,7 @@ from conformance.model.case import Case
 from conformance.model.errors import UsageError
 from conformance.model.pipeline import EVERY, LAST, Lens, Probe, Stage, find, short
 from conformance.model.settings import Passes, Settings
-from passes.catalogue import unknown_pass
+from passes.catalogue import FORMER_NAMES, unknown_pass
 from runners.findings import Finding
 
 _EMITTER_WORKS_IN = ("LayoutInference", "LowerTileOp")
@@ -84,5 +84,6 @@ class Kernel:
 def _not_run(name: str, lowered: Lowered) -> str:
     ran = [short(stage.label) for stage in lowered.stages]
     if (ours := lenses.owner(name)) and name in lenses.labels(ours):
-        return f"{ours} does not run here: it is switched off, or the pass of TileLang's that it follows is"
+        names = "/".join([ours, *(former for former in FORMER_NAMES if lenses.owner(former) == ours)])
+        return f"{names} does not run here: it is switched off, or the pass of TileLang's that it follows is"
     return unknown_pass(name, [*ran, *lenses.OURS])
