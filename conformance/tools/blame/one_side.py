@@ -11,7 +11,7 @@ from conformance.reports.text import first_line
 from conformance.tools.blame.removal import alike, is_refusal, is_removed
 from conformance.tools.blame.switches import Switch
 from conformance.tools.blame.variants import Names, Variants
-from conformance.tools.blame.write_ups import TILE_OPS, write_ups
+from conformance.tools.blame.write_ups import TILE_OPS, WRITE_UPS, write_ups
 from passes.catalogue import PASSES, select
 from runners.findings import Finding
 
@@ -74,6 +74,11 @@ def _smallest(
     def is_for_it(name: str) -> bool:
         return bool(write_ups([name], finding.kind))
 
+    def rank(name: str) -> tuple[bool, int, list[int]]:
+        """Between equals, the fault that is written up first: the commonest are."""
+        places = [WRITE_UPS.index(each) for each in write_ups([name], finding.kind)]
+        return not places, len(result([name]).findings), places
+
     for tier in _tiers(names):
         found: list[str] = []
         # One pass may leave another nothing to do, so the rest get a second look without those that acted.
@@ -82,7 +87,7 @@ def _smallest(
             found += [name for name, after in zip(active, alone, strict=True) if works(after)]
             tier = tuple(name for name in tier if name not in active)
         if found:
-            first, *others = sorted(found, key=lambda name: (not is_for_it(name), len(result([name]).findings)))
+            first, *others = sorted(found, key=rank)
             return (first,), tuple(others)
     # A pass may have nothing to do until another has run. One that refuses the kernel cannot be among them.
     willing = tuple(name for name in names if not _refuses(variants, name, names, start))
