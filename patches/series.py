@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.model.errors import UsageError
-from conformance.subjects import pip
-from conformance.support.processes import complete
+from conformance.subjects import git, pip
 
 TILELANG = "0.1.16"
 _SUBMODULES = "3rdparty"
@@ -48,7 +47,8 @@ def check_out(patches: Sequence[Patch], folder: Path) -> None:
     shutil.copytree(sources, folder, ignore=lambda parent, _: [_SUBMODULES] * (Path(parent) == sources))
     (folder / _SUBMODULES).symlink_to(sources / _SUBMODULES)
     for patch in patches:
-        # With no repository of its own, git would take the paths as relative to any that lies above.
-        done = complete(["git", "-C", str(folder), "--git-dir=none", "apply", str(patch.path)])
-        if done.returncode:
-            raise UsageError(f"{patch.path.name} does not apply: {done.stderr.decode(errors='replace').strip()}")
+        try:
+            # With no repository of its own, git would take the paths as relative to any that lies above.
+            git.run(folder, "--git-dir=none", "apply", str(patch.path))
+        except git.GitError as error:
+            raise UsageError(f"{patch.path.name} does not apply: {error}") from error
